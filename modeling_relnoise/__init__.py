@@ -1,0 +1,1 @@
+"""Relation extraction from noisy, distantly supervised labels."""

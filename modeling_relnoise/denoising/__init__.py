@@ -1,0 +1,1 @@
+"""Ways to decide which labels to trust."""
