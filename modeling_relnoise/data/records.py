@@ -1,6 +1,9 @@
 """Records as a `datasets.Dataset`."""
 
-from datasets import Features, List, Value
+from uuid import uuid4
+
+import pyarrow as pa
+from datasets import Dataset, DatasetInfo, Features, List, Value
 
 FEATURES = Features(
     {
@@ -16,3 +19,17 @@ FEATURES = Features(
         "offset": Value("int64"),
     }
 )
+SCHEMA = FEATURES.arrow_schema
+
+
+def from_table(table: pa.Table) -> Dataset:
+    """Wrap records without copying them."""
+    # Left to itself, `Dataset` hashes every byte. A random fingerprint is free and never matches a stale cache.
+    return Dataset(table, info=DatasetInfo(features=FEATURES), fingerprint=uuid4().hex)
+
+
+def to_table(dataset: Dataset) -> pa.Table:
+    """The rows that the dataset shows. `dataset.data` would ignore `select` and `shuffle`."""
+    table = dataset.with_format("arrow")[:]
+    # Selected rows come back as one chunk each, which would slow every later step.
+    return table.combine_chunks() if table.column(0).num_chunks * 100 > len(table) else table

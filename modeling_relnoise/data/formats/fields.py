@@ -1,0 +1,91 @@
+"""Checked access to the fields of a row. Errors name the field; the caller adds the file and line."""
+
+import reprlib
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import Any, TypeVar
+
+from modeling_relnoise.data.mentions import Span, same_name
+from modeling_relnoise.models.schema import NO_RELATION, Entity, InputError, Record
+
+Row = Mapping[str, Any]
+# What a converter had to decide for a row. The reader counts the rows of each remark and logs them once.
+Remarks = set[str]
+Converter = Callable[[Row, Remarks], Record]
+T = TypeVar("T")
+
+_NEGATIVE_LABELS = {"", "na", "n/a", "none", "other", "no_relation", "no relation", "no-relation"}
+_KINDS = {str: "text", int: "a whole number", bool: "true or false", list: "a list", dict: "an object"}
+
+
+def required(row: Row, key: str, kind: type[T], within: str = "") -> T:
+    value = row.get(key)
+    if type(value) is kind:
+        return value
+    if value is None:
+        raise InputError(f"'{within}{key}' is missing")
+    if isinstance(value, kind) and not isinstance(value, bool):
+        return value
+    raise InputError(f"'{within}{key}' must be {_KINDS[kind]}, not {reprlib.repr(value)}")
+
+
+def optional(row: Row, key: str, kind: type[T], within: str = "") -> T | None:
+    value = row.get(key)
+    return value if value is None or type(value) is kind else required(row, key, kind, within)
+
+
+def list_of(row: Row, key: str, kind: type[T]) -> list[T]:
+    """The items of a list field; none if it is absent."""
+    items = optional(row, key, list) or []
+    if not set(map(type, items)) <= {kind}:
+        for index, item in enumerate(items):
+            required({f"[{index}]": item}, f"[{index}]", kind, key)
+    return items
+
+
+def sentence(row: Row, key: str) -> str:
+    text = required(row, key, str)
+    if not text or text.isspace():
+        raise InputError(f"'{key}' is empty")
+    return text
+
+
+@lru_cache(maxsize=4096)
+def canonical_label(label: str | None) -> str | None:
+    if label is None:
+        return None
+    label = label.strip()
+    return NO_RELATION if label.casefold() in _NEGATIVE_LABELS else label
+
+
+def character_span(text: str, start: int, end: int, field: str, name: str | None = None) -> Span:
+    if not 0 <= start < end <= len(text):
+        raise InputError(f"'{field}' [{start}, {end}] is empty or outside the text of {len(text)} characters")
+    found = text[start:end]
+    if found.isspace():
+        raise InputError(f"'{field}' covers only white space")
+    if name and found != name and not same_name(found, name):
+        raise InputError(f"'{field}' covers {reprlib.repr(found)}, not the name {name!r}; check what the offsets count")
+    return start, end
+
+
+def token_span(tokens: list[str], text: str, start: int, end: int, field: str, name: str | None = None) -> Span:
+    """The characters that end-exclusive token offsets cover in `text`, which is the tokens joined by spaces."""
+    if not 0 <= start < end <= len(tokens):
+        raise InputError(f"'{field}' is empty or outside the {len(tokens)} tokens; it must count tokens, from 0")
+    first = len("".join(tokens[:start])) + start
+    return character_span(text, first, first + len(" ".join(tokens[start:end])), field, name)
+
+
+def entity(span: Span, kind: str | None = None, identifier: object = None) -> Entity:
+    identifier = None if identifier is None or identifier == "" else str(identifier)
+    return {"start": span[0], "end": span[1], "type": kind or None, "id": identifier}
+
+
+def pair_record(text: str, head: Entity, tail: Entity, label: str | None) -> Record:
+    return {
+        "text": text,
+        "entities": [head, tail],
+        "relations": [{"head": 0, "tail": 1, "label": canonical_label(label)}],
+        "all_pairs": False,
+    }

@@ -1,0 +1,136 @@
+"""Formats with one sentence a row and any number of relations: CoType, CasRel, SpERT and relnoise's own."""
+
+from itertools import product
+
+from modeling_relnoise.data.formats.fields import (
+    Remarks,
+    Row,
+    canonical_label,
+    character_span,
+    entity,
+    list_of,
+    optional,
+    required,
+    sentence,
+    token_span,
+)
+from modeling_relnoise.data.mentions import Span, find_mentions
+from modeling_relnoise.models.schema import NO_RELATION, Entity, InputError, Record, Relation
+
+REPEATED = "mention a related name more than once; the relation was given to every pair of mentions"
+UNLOCATED = "list an unrelated entity that is not in the text; it was left out"
+REFLEXIVE = "relate a mention to itself; that relation was left out"
+
+Triple = tuple[str, str, str]
+
+
+def from_cotype(row: Row, remarks: Remarks) -> Record:
+    types: dict[str, str | None] = {}
+    for mention in list_of(row, "entityMentions", dict):
+        name = required(mention, "text", str, "entityMentions.").strip()
+        types.setdefault(name, optional(mention, "label", str, "entityMentions."))
+    triples = []
+    for mention in list_of(row, "relationMentions", dict):
+        head, label, tail = (
+            required(mention, key, str, "relationMentions.") for key in ("em1Text", "label", "em2Text")
+        )
+        triples.append((head.strip(), label, tail.strip()))
+    return _from_names(sentence(row, "sentText"), types, triples, "relationMentions", remarks)
+
+
+def from_casrel(row: Row, remarks: Remarks) -> Record:
+    triples = []
+    for triple in optional(row, "triple_list", list) or []:
+        match triple:
+            case [str(head), str(label), str(tail)]:
+                triples.append((head.strip(), label, tail.strip()))
+            case _:
+                raise InputError("each item of 'triple_list' must be three texts, [head, relation, tail]")
+    return _from_names(sentence(row, "text"), {}, triples, "triple_list", remarks)
+
+
+def _from_names(text: str, types: dict[str, str | None], triples: list[Triple], field: str, remarks: Remarks) -> Record:
+    mentions = find_mentions(text, [*types, *(name for head, _, tail in triples for name in (head, tail))])
+    kinds: dict[Span, str | None] = {}
+    for name, spans in mentions.items():
+        if not spans:
+            remarks.add(UNLOCATED)
+        for span in spans:
+            kinds[span] = kinds.get(span) or types.get(name)
+    index = {span: position for position, span in enumerate(sorted(kinds))}
+
+    relations: list[Relation] = []
+    for head, label, tail in triples:
+        if canonical_label(label) == NO_RELATION:
+            continue
+        for name in (head, tail):
+            if not mentions[name]:
+                raise InputError(f"'{field}' names {name!r}, which is not in the text as a whole word")
+        pairs = [(index[one], index[other]) for one, other in product(mentions[head], mentions[tail]) if one != other]
+        if len(pairs) != 1:
+            remarks.add(REPEATED if pairs else REFLEXIVE)
+        relations += [{"head": one, "tail": other, "label": canonical_label(label)} for one, other in pairs]
+    return _sentence_record(text, [entity(span, kinds[span]) for span in index], relations)
+
+
+def from_spert(row: Row, remarks: Remarks) -> Record:
+    tokens = list_of(row, "tokens", str)
+    text = sentence({"tokens": " ".join(tokens)}, "tokens")
+    entities = []
+    for position, fields in enumerate(list_of(row, "entities", dict)):
+        field = f"entities[{position}]"
+        span = token_span(tokens, text, *_bounds(fields, field), field)
+        entities.append(entity(span, optional(fields, "type", str, field + ".")))
+    relations: list[Relation] = []
+    for fields in list_of(row, "relations", dict):
+        head, tail = _arguments(fields, len(entities))
+        label = canonical_label(required(fields, "type", str, "relations."))
+        if head == tail:
+            remarks.add(REFLEXIVE)
+        elif label != NO_RELATION:
+            relations.append({"head": head, "tail": tail, "label": label})
+    return _sentence_record(text, entities, relations)
+
+
+def from_record(row: Row, remarks: Remarks) -> Record:
+    """Our own schema, in which everything but `text` may be left out."""
+    text = sentence(row, "text")
+    entities = []
+    for position, fields in enumerate(list_of(row, "entities", dict)):
+        field = f"entities[{position}]"
+        span = character_span(text, *_bounds(fields, field), field, optional(fields, "text", str, field + "."))
+        entities.append(entity(span, optional(fields, "type", str, field + "."), fields.get("id")))
+    relations: list[Relation] = []
+    for fields in list_of(row, "relations", dict):
+        head, tail = _arguments(fields, len(entities))
+        if head == tail:
+            raise InputError(f"'relations' pairs entity {head} with itself")
+        if "type" in fields and "label" not in fields:
+            raise InputError("'relations.type' must be named 'label' in a row with 'text'")
+        label = canonical_label(optional(fields, "label", str, "relations."))
+        reviewed = optional(fields, "reviewed", bool, "relations.")
+        relations.append({"head": head, "tail": tail, "label": label, "reviewed": reviewed})
+    return {
+        "text": text,
+        "entities": entities,
+        "relations": relations,
+        "all_pairs": optional(row, "all_pairs", bool) is not False,
+        "source": optional(row, "source", str),
+        "offset": optional(row, "offset", int),
+    }
+
+
+def _bounds(fields: Row, field: str) -> Span:
+    return required(fields, "start", int, field + "."), required(fields, "end", int, field + ".")
+
+
+def _arguments(fields: Row, entity_count: int) -> tuple[int, int]:
+    head, tail = required(fields, "head", int, "relations."), required(fields, "tail", int, "relations.")
+    if not (0 <= head < entity_count and 0 <= tail < entity_count):
+        raise InputError(f"'relations' pairs entities {head} and {tail}, but there are {entity_count}, counted from 0")
+    return head, tail
+
+
+def _sentence_record(text: str, entities: list[Entity], relations: list[Relation]) -> Record:
+    distinct = {tuple(relation.values()): relation for relation in relations}
+    return {"text": text, "entities": entities, "relations": list(distinct.values()), "all_pairs": True}

@@ -1,0 +1,189 @@
+"""CSV, TSV and Parquet tables, as spreadsheets save them."""
+
+import csv
+import logging
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from modeling_relnoise.data.files import AnyPath, is_parquet, numbered_lines, open_bytes
+from modeling_relnoise.models.schema import InputError
+
+logger = logging.getLogger(__name__)
+
+LIST_SEPARATOR = "|"
+_SEPARATORS = "\t,;|"
+_HEADER_WITHIN_LINES = 50
+# A cell that opens with a quotation and goes on after it: no spreadsheet writes that, so the quotes are text.
+_LITERAL_QUOTES = re.compile(r'(?:^|\t)"(?:[^"\t]|"")*+"[^\t\r\n]')
+
+Lines = Iterator[tuple[int, str]]
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column to look for. Its name and aliases match in any letter case, with any spaces, `_` or `-`."""
+
+    name: str
+    aliases: tuple[str, ...] = ()
+    required: bool = True
+    keep_spaces: bool = False
+
+
+@dataclass(frozen=True)
+class _Layout:
+    separator: str
+    header: list[str]
+    header_line: int  # 0 for a file without one
+    padded: bool = False  # a space follows each separator
+
+
+def read_table(
+    path: AnyPath, columns: Sequence[Column], *, header_optional: bool = False
+) -> Iterator[tuple[int, dict[str, str]]]:
+    """Yield (line number, {column name: text}) for each row that is not empty. Parquet rows count from 1.
+
+    An optional column that the file lacks is absent from the rows; an empty cell is "", even in a required column.
+    With `header_optional`, a file without a header may hold exactly the required columns, in their order.
+    """
+    if is_parquet(path):
+        return _parquet_table(path, columns)
+    return _text_table(path, columns, _find_layout(path, columns, header_optional))
+
+
+def match_columns(header: Sequence[str], columns: Sequence[Column]) -> dict[Column, int]:
+    """The position of each column that the header has. A column's own name wins over its aliases."""
+    keys = [_key(cell) for cell in header]
+    positions = {}
+    for column in columns:
+        spellings = map(_key, (column.name, *column.aliases))
+        if found := next((key for key in spellings if key in keys), None):
+            positions[column] = keys.index(found)
+    return positions
+
+
+def cell_text(value: Any) -> str:
+    """A typed cell as a spreadsheet shows it. pandas turns whole numbers into floats when a column has gaps."""
+    if isinstance(value, list):
+        return LIST_SEPARATOR.join(map(cell_text, value))
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def parquet_batches(path: AnyPath) -> Iterator[pa.RecordBatch]:
+    try:
+        with open_bytes(path) as file:
+            yield from pq.ParquetFile(file).iter_batches(batch_size=10_000)
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{path}: not a readable Parquet file ({' '.join(str(error).split())})") from None
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def _checked_positions(header: Sequence[str], columns: Sequence[Column], where: str) -> dict[Column, int]:
+    positions = match_columns(header, columns)
+    if missing := [column for column in columns if column.required and column not in positions]:
+        wanted = " and no ".join(f"{column.name!r} column" for column in missing)
+        raise InputError(f"{where}: no {wanted}; found {', '.join(map(repr, header))[:200]}")
+    keys = [_key(cell) for cell in header]
+    for position in positions.values():
+        if keys.count(keys[position]) > 1:
+            raise InputError(f"{where}: two columns are named {header[position]!r}")
+    return positions
+
+
+def _parquet_table(path: AnyPath, columns: Sequence[Column]) -> Iterator[tuple[int, dict[str, str]]]:
+    number = 0
+    for batch in parquet_batches(path):
+        positions = _checked_positions(batch.schema.names, columns, str(path))
+        names = [column.name for column in positions]
+        texts = [_column_text(batch.column(at).to_pylist(), column) for column, at in positions.items()]
+        for cells in zip(*texts, strict=True):
+            number += 1
+            if any(cells):
+                yield number, dict(zip(names, cells, strict=True))
+
+
+def _column_text(values: Iterable[Any], column: Column) -> Iterable[str]:
+    texts = (value if isinstance(value, str) else cell_text(value) for value in values)
+    return texts if column.keep_spaces else map(str.strip, texts)
+
+
+def _find_layout(path: AnyPath, columns: Sequence[Column], header_optional: bool) -> _Layout:
+    """The header is the line, and the separator the one, that yields the most of the wanted columns."""
+    lines = [(number, line) for number, line in islice(numbered_lines(path), _HEADER_WITHIN_LINES) if line.strip()]
+    if not lines:
+        raise InputError(f"{path}: the file is empty")
+    required = [column for column in columns if column.required]
+    layouts = [
+        _Layout(separator, _loose_cells(line, separator), number, separator + " " in line)
+        for number, line in lines
+        for separator in _SEPARATORS
+    ]
+    best = max(layouts, key=lambda layout: len(match_columns(layout.header, required)))
+    # One match may be a value that happens to be spelled like a column, unless it is on the first line.
+    named = len(match_columns(best.header, required)) >= (1 if best.header_line == lines[0][0] else 2)
+    if named or not header_optional:
+        return best
+
+    def rows_that_fit(separator: str) -> int:
+        return sum(len(layout.header) == len(required) for layout in layouts if layout.separator == separator)
+
+    separator = max(_SEPARATORS, key=rows_that_fit)
+    if not rows_that_fit(separator):
+        return best
+    names = [column.name for column in required]
+    logger.warning("%s has no header: reading its columns as %s", path, ", ".join(names))
+    return _Layout(separator, names, header_line=0)
+
+
+def _loose_cells(line: str, separator: str) -> list[str]:
+    return next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True))
+
+
+def _text_table(path: AnyPath, columns: Sequence[Column], layout: _Layout) -> Iterator[tuple[int, dict[str, str]]]:
+    positions = _checked_positions(layout.header, columns, f"{path}, line {layout.header_line}")
+    stripped = [(column.name, at) for column, at in positions.items() if not column.keep_spaces]
+    verbatim = [(column.name, at) for column, at in positions.items() if column.keep_spaces]
+    width = len(layout.header)
+    lines = islice(numbered_lines(path), layout.header_line, None)
+    for number, cells in _split_rows(path, lines, layout):
+        # Files joined end to end repeat their header.
+        if not "".join(cells).strip() or cells == layout.header:
+            continue
+        if len(cells) != width:
+            # Spreadsheets leave out, or add, empty cells at the end of a row.
+            lacks_required = any(column.required and at >= len(cells) for column, at in positions.items())
+            if "".join(cells[width:]).strip() or (lacks_required and not layout.header_line):
+                raise InputError(
+                    f"{path}, line {number}: {len(cells)} cells where {width} are expected; "
+                    f"put cells that hold {layout.separator!r} in double quotes"
+                )
+            cells += [""] * (width - len(cells))
+        row = {name: cells[at].strip() for name, at in stripped}
+        for name, at in verbatim:
+            row[name] = cells[at]
+        yield number, row
+
+
+def _split_rows(path: AnyPath, lines: Lines, layout: _Layout) -> Iterator[tuple[int, list[str]]]:
+    separator = layout.separator
+    for number, line in lines:
+        if ('"' not in line and not layout.padded) or (separator == "\t" and _LITERAL_QUOTES.search(line)):
+            yield number, line.rstrip("\r\n").split(separator)
+            continue
+        # A quoted cell may run on over the following lines.
+        onward = chain([line], (text for _, text in lines))
+        try:
+            yield number, next(csv.reader(onward, delimiter=separator, skipinitialspace=layout.padded, strict=True))
+        except csv.Error as error:
+            raise InputError(f"{path}, line {number}: a quoted cell is not closed properly ({error})") from None
