@@ -48,10 +48,15 @@ def write_csv(rows: Iterable[Mapping[str, Any]], path: str | Path, columns: Sequ
     with atomic_output(path) as file, io.TextIOWrapper(file, encoding="utf-8-sig", newline="") as text:
         # With all text in quotes, a spreadsheet that also splits at semicolons or tabs starts no cell inside it.
         writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(map(_as_text, columns))
-        writer.writerows([_as_text(row.get(column)) for column in columns] for row in rows)
+        writer.writerow(map(_guarded, columns))
+        writer.writerows([_guarded(row.get(column)) for column in columns] for row in rows)
 
 
-def _as_text(value: Any) -> Any:
+def unguarded(cell: str) -> str:
+    """The text that `write_csv` was given for a cell."""
+    return cell[1:] if _guarded(cell[1:]) == cell else cell
+
+
+def _guarded(value: Any) -> Any:
     """Put an apostrophe before text that a spreadsheet would run."""
     return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS) else value

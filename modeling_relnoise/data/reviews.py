@@ -1,0 +1,133 @@
+"""People's verdicts on the rows of an audit, applied to the records by row id."""
+
+import hashlib
+import logging
+from collections.abc import Iterator, Mapping, Sequence, Set
+from itertools import permutations
+from typing import NamedTuple
+from uuid import uuid4
+
+from datasets import Dataset
+
+from modeling_relnoise.data.files import AnyPath
+from modeling_relnoise.data.formats.fields import canonical_label
+from modeling_relnoise.data.output import unguarded
+from modeling_relnoise.data.records import to_table
+from modeling_relnoise.data.tables import Column, read_table
+from modeling_relnoise.models.schema import NO_RELATION, InputError, Record, Relation
+
+logger = logging.getLogger(__name__)
+
+_CONFIRMS = ("correct", "yes", "ok")
+_REJECTS = ("wrong", "no")
+_COLUMNS = (Column("id"), Column("verdict"), Column("suggested", required=False))
+
+
+class Verdict(NamedTuple):
+    """A filled `verdict` cell, with the label that the audit suggested beside it."""
+
+    text: str
+    suggested: str
+    path: AnyPath
+    line: int
+
+    def error(self, problem: str) -> InputError:
+        return InputError(f"{self.path}, line {self.line}: {problem}")
+
+
+def row_id(text: str, head_span: Sequence[int], tail_span: Sequence[int], label: str) -> str:
+    """An id that depends on nothing but the row's content. The prefix keeps a spreadsheet from reading a number."""
+    content = f"{head_span[0]} {head_span[1]} {tail_span[0]} {tail_span[1]} {len(label)} {label}{text}"
+    return "row_" + hashlib.blake2b(content.encode(), digest_size=8).hexdigest()
+
+
+def read_verdicts(path: AnyPath) -> dict[str, list[Verdict]]:
+    """The verdicts of an audit CSV, by row id. Identical rows share an id, so one id may have several."""
+    verdicts: dict[str, list[Verdict]] = {}
+    for line, row in read_table(path, _COLUMNS):
+        if row["verdict"]:
+            verdict = Verdict(unguarded(row["verdict"]), unguarded(row.get("suggested", "")), path, line)
+            verdicts.setdefault(row["id"].lower(), []).append(verdict)
+    return verdicts
+
+
+def apply_reviews(dataset: Dataset, path: AnyPath) -> Dataset:
+    """The records, with each relation that has a verdict in the audit CSV relabelled and marked `reviewed`.
+
+    Every verdict must match a row, so apply them before a validation set is split off.
+    """
+    verdicts = read_verdicts(path)
+    if not verdicts:
+        raise InputError(f"{path}: the verdict column is empty; fill it in and save the file as CSV")
+    records = to_table(dataset).select(["text", "entities", "relations", "all_pairs"]).to_pylist()
+    labels = {relation["label"] or NO_RELATION for record in records for relation in record["relations"]}
+    applied = {key for record in records for key in _review(record, verdicts, labels)}
+    for key, (verdict, *_) in verdicts.items():
+        if key not in applied:
+            raise verdict.error(f"no row has the id {key!r}; the data must be as it was when audited")
+    logger.info("Applied %d verdicts from %s", len(applied), path)
+    relations = [record["relations"] for record in records]
+    # Left to itself, `add_column` would hash every relation for its fingerprint.
+    reviewed = dataset.remove_columns("relations").add_column(
+        "relations", relations, feature=dataset.features["relations"], new_fingerprint=uuid4().hex
+    )
+    return reviewed.select_columns(dataset.column_names)
+
+
+def _review(record: Record, verdicts: Mapping[str, list[Verdict]], labels: Set[str]) -> Iterator[str]:
+    """Change the record in place, and yield the id of each row that had a verdict."""
+    spans = [(entity["start"], entity["end"]) for entity in record["entities"]]
+    listed = len(record["relations"])
+    for index, relation in enumerate([*record["relations"], *_unlisted_pairs(record)]):
+        label = relation["label"] or NO_RELATION
+        key = row_id(record["text"], spans[relation["head"]], spans[relation["tail"]], label)
+        if key in verdicts:
+            relation.update({"label": _agreed_label(verdicts[key], label, labels), "reviewed": True})
+            if index >= listed:
+                record["relations"].append(relation)
+            yield key
+
+
+def _unlisted_pairs(record: Record) -> list[Relation]:
+    if not record["all_pairs"]:
+        return []
+    listed = {(relation["head"], relation["tail"]) for relation in record["relations"]}
+    pairs = permutations(range(len(record["entities"])), 2)
+    return [{"head": head, "tail": tail, "label": NO_RELATION} for head, tail in pairs if (head, tail) not in listed]
+
+
+def _agreed_label(verdicts: Sequence[Verdict], current: str, labels: Set[str]) -> str:
+    first, *others = verdicts
+    label = _new_label(first, current, labels)
+    for other in others:
+        if _new_label(other, current, labels) != label:
+            raise other.error(f"the verdict {other.text!r} conflicts with {first.text!r} on line {first.line}")
+    return label
+
+
+def _new_label(verdict: Verdict, current: str, labels: Set[str]) -> str:
+    word = verdict.text.casefold()
+    if word in _CONFIRMS:
+        return current
+    if word in _REJECTS:
+        if current == NO_RELATION:
+            # Keeping NA and marking it reviewed would do the opposite of what was meant.
+            raise verdict.error(f"{verdict.text!r} on a row labelled NA; write the relation it states, or 'correct'")
+        return NO_RELATION
+    if word == "suggested":
+        if not verdict.suggested:
+            raise verdict.error("the verdict is 'suggested', but the row has no suggested label")
+        return canonical_label(verdict.suggested)
+    return _named_label(verdict, labels)
+
+
+def _named_label(verdict: Verdict, labels: Set[str]) -> str:
+    name = canonical_label(verdict.text)
+    if name in labels or name in (NO_RELATION, verdict.suggested):
+        return name
+    matches = sorted(label for label in labels if label.casefold() == name.casefold())
+    if len(matches) == 1:
+        return matches[0]
+    choices = ", ".join([*_CONFIRMS, *_REJECTS, "suggested"])
+    advice = " or ".join(map(repr, matches)) or f"one of {choices}, or the name of a relation in the data"
+    raise verdict.error(f"unknown verdict {verdict.text!r}; write {advice}")

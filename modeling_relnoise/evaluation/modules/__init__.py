@@ -1,0 +1,13 @@
+"""The metrics as `evaluate` modules, which load without a network: `evaluate.load(metric_path("bag"))`."""
+
+from pathlib import Path
+
+from modeling_relnoise.models.schema import InputError
+
+
+def metric_path(name: str) -> str:
+    """The path that `evaluate.load` takes for `sentence`, `bag`, `extraction` or `noise`."""
+    paths = {path.stem: path for path in Path(__file__).parent.glob("[!_]*.py")}
+    if name not in paths:
+        raise InputError(f"there is no metric {name!r}; choose from {', '.join(sorted(paths))}")
+    return str(paths[name])

@@ -1,0 +1,95 @@
+"""An audit as JSON Lines for programs, as a CSV for verdicts, or as one page to browse."""
+
+import base64
+import hashlib
+from collections.abc import Iterable, Mapping
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from modeling_relnoise.data.output import atomic_output, write_csv, write_jsonl
+from modeling_relnoise.data.reviews import read_verdicts
+from modeling_relnoise.models.schema import InputError
+
+AuditRow = Mapping[str, Any]
+
+# What a reviewer reads comes first, so that it fits on one screen with the cell to fill.
+_CSV_COLUMNS = (
+    *("verdict", "noise_score", "head", "relation", "tail", "suggested", "text", "reason", "id"),
+    *("head_start", "head_end", "tail_start", "tail_end", "source", "offset"),
+)
+
+
+def check_audit_path(path: str | Path) -> None:
+    """Refuse, before any work is done, a path that `write_audit` would refuse."""
+    path = Path(path)
+    if path.suffix.lower() not in _WRITERS:
+        raise InputError(f"{path}: an audit file's name must end in one of {', '.join(_WRITERS)}")
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; name a file for the audit")
+    if path.suffix.lower() == ".csv" and path.is_file() and path.stat().st_size:
+        _protect_verdicts(path)
+
+
+def write_audit(rows: Iterable[AuditRow], path: str | Path) -> None:
+    """Write the form that the suffix names. JSON Lines keeps the rows' order; the others put doubtful rows first.
+
+    A row has `id`, `text`, `h` and `t` (each with `name` and `pos`), `relation`, `noise_score`, `suggested` and
+    `reason`, and may have `source` and `offset`.
+    """
+    check_audit_path(path)
+    _WRITERS[Path(path).suffix.lower()](rows, Path(path))
+
+
+def _protect_verdicts(path: Path) -> None:
+    try:
+        verdicts = read_verdicts(path)
+    except InputError as error:
+        raise InputError(f"{path} may hold verdicts or other data; choose another file ({error})") from None
+    if verdicts:
+        raise InputError(f"{path} holds verdicts, which a new audit would erase; choose another file")
+
+
+def _most_doubtful_first(rows: Iterable[AuditRow]) -> list[AuditRow]:
+    return sorted(rows, key=itemgetter("noise_score"), reverse=True)
+
+
+def _write_sheet(rows: Iterable[AuditRow], path: Path) -> None:
+    write_csv(map(_sheet_row, _most_doubtful_first(rows)), path, _CSV_COLUMNS)
+
+
+def _sheet_row(row: AuditRow) -> dict[str, Any]:
+    cells = {**row, "verdict": None, "noise_score": round(float(row["noise_score"]), 4)}
+    for role, entity in (("head", row["h"]), ("tail", row["t"])):
+        cells[role] = entity["name"]
+        cells[f"{role}_start"], cells[f"{role}_end"] = entity["pos"]
+    return cells
+
+
+def _write_page(rows: Iterable[AuditRow], path: Path) -> None:
+    template = Path(__file__).with_suffix(".html").read_text(encoding="utf-8")
+    # The page's security policy lets this one script run, and nothing else.
+    script = template.partition("<script>")[2].partition("</script>")[0]
+    script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    before, after = template.replace("@SCRIPT_HASH@", script_hash).split("@ROWS@")
+    data = orjson.dumps([_page_row(row) for row in _most_doubtful_first(rows)], option=orjson.OPT_SERIALIZE_NUMPY)
+    with atomic_output(path) as file:
+        # Without a literal "<", no text can end the element that holds the data.
+        file.writelines([before.encode(), data.replace(b"<", rb"\u003c"), after.encode()])
+
+
+def _page_row(row: AuditRow) -> dict[str, Any]:
+    return {
+        "text": row["text"],
+        "head": row["h"]["pos"],
+        "tail": row["t"]["pos"],
+        "relation": row["relation"],
+        "suggested": row["suggested"],
+        "score": round(float(row["noise_score"]), 4),
+        "note": " · ".join(filter(None, (row["reason"], row.get("source"), row["id"]))),
+    }
+
+
+_WRITERS = {".jsonl": write_jsonl, ".csv": _write_sheet, ".html": _write_page}
