@@ -117,12 +117,12 @@ def _new_label(verdict: Verdict, current: str, labels: Set[str]) -> str:
     if word == "suggested":
         if not verdict.suggested:
             raise verdict.error("the verdict is 'suggested', but the row has no suggested label")
-        return canonical_label(verdict.suggested)
+        return canonical_label(verdict.suggested) or NO_RELATION
     return _named_label(verdict, labels)
 
 
 def _named_label(verdict: Verdict, labels: Set[str]) -> str:
-    name = canonical_label(verdict.text)
+    name = canonical_label(verdict.text) or NO_RELATION
     if name in labels or name in (NO_RELATION, verdict.suggested):
         return name
     matches = sorted(label for label in labels if label.casefold() == name.casefold())

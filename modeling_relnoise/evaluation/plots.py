@@ -16,8 +16,8 @@ _DASHES = ("-", "--", ":", "-.")
 def plot_pr_curves(curves: Mapping[str, PRCurve], path: str | Path) -> None:
     """Overlay the named curves, with each one's area in the legend. The suffix picks the format: .png, .svg or .pdf."""
     # Slow to import, and most commands draw nothing.
-    from matplotlib import cycler
     from matplotlib.figure import Figure
+    from matplotlib.rcsetup import cycler
 
     figure = Figure(figsize=(7, 5), dpi=150, layout="constrained")
     axes = figure.subplots()
