@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from os import PathLike
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +21,12 @@ from modeling_relnoise.models.schema import NO_RELATION, InputError, Record, Rel
 
 logger = logging.getLogger(__name__)
 
-_BATCH_ROWS = 1_000
+T = TypeVar("T")
+
+_RECORD = pa.struct(SCHEMA)
+_BATCH_ROWS = 10_000
+# Records that live only this briefly stay in the CPU cache and never wake the garbage collector.
+_PIECE_ROWS = 50
 
 
 def read_records(path: AnyPath, *, human_labels: bool = False) -> Dataset:
@@ -57,7 +63,7 @@ def _from_arrow(table: pa.Table, name: str, human_labels: bool) -> Dataset:
 def _python_rows(table: pa.Table) -> Iterator[Row]:
     features = Features.from_arrow_schema(table.schema)
     classes = {column: dict(enumerate(kind.names)) for column, kind in features.items() if isinstance(kind, ClassLabel)}
-    for batch in table.to_batches(_BATCH_ROWS):
+    for batch in table.to_batches(_PIECE_ROWS):
         for row in batch.to_pylist():
             yield row | {column: names.get(row[column]) for column, names in classes.items()}
 
@@ -84,15 +90,19 @@ def _is_sound(batch: pa.RecordBatch) -> bool:
 
 def _convert(rows: PlacedRows, convert: Converter, name: str, unit: str, human_labels: bool) -> Dataset:
     records = _records(rows, convert, name, unit, human_labels)
-    batches = []
-    while batch := list(islice(records, _BATCH_ROWS)):
-        try:
-            batches.append(pa.RecordBatch.from_struct_array(pa.array(batch, pa.struct(SCHEMA))))
-        except (UnicodeEncodeError, OverflowError) as error:
-            raise InputError(f"{name}: a value cannot be stored ({error})") from None
-    if not batches:
+    pieces = (pa.array(piece, _RECORD) for piece in _batched(records, _PIECE_ROWS))
+    try:
+        arrays = [pa.concat_arrays(batch) for batch in _batched(pieces, _BATCH_ROWS // _PIECE_ROWS)]
+    except (UnicodeEncodeError, OverflowError) as error:
+        raise InputError(f"{name}: a value cannot be stored ({error})") from None
+    if not arrays:
         raise InputError(f"{name}: there are no rows")
-    return from_table(pa.Table.from_batches(batches))
+    return from_table(pa.Table.from_batches(map(pa.RecordBatch.from_struct_array, arrays)))
+
+
+def _batched(items: Iterator[T], size: int) -> Iterator[list[T]]:
+    while batch := list(islice(items, size)):
+        yield batch
 
 
 def _records(rows: PlacedRows, convert: Converter, name: str, unit: str, human_labels: bool) -> Iterator[Record]:

@@ -30,6 +30,9 @@ def from_table(table: pa.Table) -> Dataset:
 
 def to_table(dataset: Dataset) -> pa.Table:
     """The rows that the dataset shows. `dataset.data` would ignore `select` and `shuffle`."""
-    table = dataset.with_format("arrow")[:]
-    # Selected rows come back as one chunk each, which would slow every later step.
-    return table.combine_chunks() if table.column(0).num_chunks * 100 > len(table) else table
+    parts = (
+        # Selected rows come back as one chunk each, which would slow every later step.
+        part.combine_chunks() if part.column(0).num_chunks > 100 else part
+        for part in dataset.with_format("arrow").iter(50_000)
+    )
+    return pa.concat_tables(parts) if len(dataset) else dataset.data.schema.empty_table()

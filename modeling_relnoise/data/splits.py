@@ -1,5 +1,6 @@
 """Holding out validation data without leaking entity pairs."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,9 +49,20 @@ def split_by_pair(dataset: Dataset, fraction: float = 0.1, seed: int = 0) -> tup
     return from_table(table.filter(~held_out)), from_table(table.filter(held_out))
 
 
-def pair_keys(dataset: Dataset) -> pa.Array:
-    """The distinct unordered entity pairs that `split_by_pair` keeps apart, as text that compares across datasets."""
-    return _link_table(to_table(dataset))["pair"].unique()
+def summarise(splits: Mapping[str, Dataset]) -> dict[str, dict[str, int]]:
+    """Each split's rows, distinct sentences and unordered entity pairs, and how many of those train also has."""
+    tables = {name: to_table(split) for name, split in splits.items()}
+    distinct = {
+        name: {"sentences": table["text"].unique(), "pairs": _link_table(table)["pair"].unique()}
+        for name, table in tables.items()
+    }
+    summary = {name: {"rows": len(table)} for name, table in tables.items()}
+    for name, kinds in distinct.items():
+        for kind, values in kinds.items():
+            summary[name][kind] = len(values)
+            if name != "train":
+                summary[name][f"{kind}_also_in_train"] = pc.is_in(values, distinct["train"][kind]).true_count
+    return summary
 
 
 @dataclass(frozen=True)

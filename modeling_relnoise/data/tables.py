@@ -92,8 +92,8 @@ def _key(name: str) -> str:
 def _checked_positions(header: Sequence[str], columns: Sequence[Column], where: str) -> dict[Column, int]:
     positions = match_columns(header, columns)
     if missing := [column for column in columns if column.required and column not in positions]:
-        wanted = " and no ".join(f"{column.name!r} column" for column in missing)
-        raise InputError(f"{where}: no {wanted}; found {', '.join(map(repr, header))[:200]}")
+        wanted = " or ".join(repr(column.name) for column in missing)
+        raise InputError(f"{where}: no column is named {wanted}; found {', '.join(map(repr, header))[:200]}")
     keys = [_key(cell) for cell in header]
     for position in positions.values():
         if keys.count(keys[position]) > 1:
