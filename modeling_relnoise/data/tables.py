@@ -129,14 +129,19 @@ def _find_layout(path: AnyPath, columns: Sequence[Column], header_optional: bool
         for number, line in lines
         for separator in _SEPARATORS
     ]
-    best = max(layouts, key=lambda layout: len(match_columns(layout.header, required)))
+
+    def merit(layout: _Layout) -> tuple[int, int, int]:
+        return len(match_columns(layout.header, required)), -layout.header_line, len(layout.header)
+
+    best = max(layouts, key=merit)
     # One match may be a value that happens to be spelled like a column, unless it is on the first line.
     named = len(match_columns(best.header, required)) >= (1 if best.header_line == lines[0][0] else 2)
     if named or not header_optional:
         return best
 
     def rows_that_fit(separator: str) -> int:
-        return sum(len(layout.header) == len(required) for layout in layouts if layout.separator == separator)
+        rows = (layout.header for layout in layouts if layout.separator == separator)
+        return sum(sum(map(bool, cells)) == len(required) for cells in rows)
 
     separator = max(_SEPARATORS, key=rows_that_fit)
     if not rows_that_fit(separator):
@@ -162,8 +167,7 @@ def _text_table(path: AnyPath, columns: Sequence[Column], layout: _Layout) -> It
             continue
         if len(cells) != width:
             # Spreadsheets leave out, or add, empty cells at the end of a row.
-            lacks_required = any(column.required and at >= len(cells) for column, at in positions.items())
-            if "".join(cells[width:]).strip() or (lacks_required and not layout.header_line):
+            if "".join(cells[width:]).strip() or (len(cells) < width and not layout.header_line):
                 raise InputError(
                     f"{path}, line {number}: {len(cells)} cells where {width} are expected; "
                     f"put cells that hold {layout.separator!r} in double quotes"

@@ -28,6 +28,8 @@ def nyt10_rows(path: AnyPath) -> Iterator[tuple[int, Row]]:
                 f"{path}, line {number}: {len(cells)} tab-separated fields where NYT-10 has 6: "
                 "two ids, two names, relation, sentence"
             )
+        if _END in cells[5]:
+            raise InputError(f"{path}, line {number}: text follows {_END}; NYT-10 files have no quotes around cells")
         row = {"head_id": cells[0], "tail_id": cells[1], "relation": cells[4]}
         for name, cell in (("head", cells[2]), ("tail", cells[3]), ("sentence", cells[5])):
             row[name] = cell.replace("_", " ")
