@@ -1,0 +1,27 @@
+"""`relnoise label`: a table of facts and documents in, a training corpus out."""
+
+from pathlib import Path
+
+import pyarrow.parquet as pq
+
+from modeling_relnoise.data.alignment import NEGATIVES_PER_POSITIVE, label_documents
+from modeling_relnoise.data.documents import refuse_to_overwrite
+from modeling_relnoise.data.output import atomic_output
+from modeling_relnoise.data.records import to_table
+
+
+def run(
+    kb: str, documents: str, output_dir: str, negatives_per_positive: float = NEGATIVES_PER_POSITIVE, seed: int = 0
+) -> None:
+    files = {split: Path(output_dir) / f"{split}.parquet" for split in ("train", "validation", "test")}
+    refuse_to_overwrite(files.values(), [kb, documents])
+    splits, coverage = label_documents(kb, documents, negatives_per_positive, seed)
+    print(coverage, end="\n\n")
+    for split, path in files.items():
+        if split in splits:
+            with atomic_output(path) as file:
+                pq.write_table(to_table(splits[split]), file)
+            print(f"{path}: {len(splits[split]):,} sentences")
+        else:
+            # Left from an earlier run, it could share pairs with the new training split.
+            path.unlink(missing_ok=True)
