@@ -42,7 +42,8 @@ def is_semeval(line: str) -> bool:
 
 def semeval_rows(path: AnyPath) -> Iterator[tuple[int, Row]]:
     """Each numbered sentence with the label that follows it, if any."""
-    start, row = 0, {}
+    start = 0
+    row: dict[str, str] = {}
     for number, line in numbered_lines(path):
         line = line.strip()
         if not line or line.lower().startswith("comment"):
