@@ -2,14 +2,14 @@
 
 import logging
 import math
-import random
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import combinations, islice
+from itertools import islice
 
-import orjson
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from datasets import Dataset, DatasetDict
 
 from modeling_relnoise.data.coverage import Coverage
@@ -18,15 +18,14 @@ from modeling_relnoise.data.knowledge_base import Facts, KnowledgeBase, as_knowl
 from modeling_relnoise.data.matching import MAX_NAMES_IN_SENTENCE
 from modeling_relnoise.data.records import SCHEMA, from_table
 from modeling_relnoise.data.splits import split_by_pair
-from modeling_relnoise.models.schema import NO_RELATION, Entity, InputError, Record, Relation
+from modeling_relnoise.models.schema import NO_RELATION, InputError, Record
 
 logger = logging.getLogger(__name__)
 
 NEGATIVES_PER_POSITIVE = 3.0
 HELD_OUT_SHARE = 0.1
-_BATCH_ROWS = 1_000
-
-Pair = tuple[int, int]
+_BATCH_SENTENCES = 1_000
+_UNRELATED = (NO_RELATION,)
 
 
 def label_documents(
@@ -45,84 +44,99 @@ def label_documents(
     coverage = Coverage(facts=kb.fact_counts())
     # How many unrelated pairs to keep is known only at the end. Until then they wait on disk, not in memory.
     with tempfile.TemporaryFile() as spool:
-        for candidate in _candidates(kb, read_sentences(documents), coverage):
-            spool.write(orjson.dumps(candidate, option=orjson.OPT_APPEND_NEWLINE))
+        with pa.ipc.new_stream(spool, SCHEMA) as writer:
+            for batch in _linked_batches(kb, read_sentences(documents), coverage):
+                writer.write_batch(_label_every_pair(kb, batch, coverage))
         if not coverage.related_pairs:
             raise InputError(_why_nothing_matched(kb, coverage))
         coverage.negatives = min(coverage.unrelated_pairs, round(negatives_per_positive * coverage.related_pairs))
-        chosen = set(random.Random(seed).sample(range(coverage.unrelated_pairs), coverage.negatives))
-        spool.seek(0)
-        dataset = _to_dataset(_with_negatives(map(orjson.loads, spool), chosen))
-    return _split(dataset, seed), coverage
-
-
-def _candidates(
-    kb: KnowledgeBase, sentences: Iterable[Sentence], coverage: Coverage
-) -> Iterator[tuple[Record, list[Pair]]]:
-    """Each sentence that has a pair, as a record of its facts and a list of its unrelated pairs."""
-    for text, source, offset in sentences:
-        matches = kb.matcher.find(text)
-        coverage.sentences += 1
-        coverage.mentions += len(matches)
-        if len(matches) < 2:
-            continue
-        if len(matches) > MAX_NAMES_IN_SENTENCE:
-            coverage.lists_skipped += 1
-            continue
-        entities = kb.link(matches)
-        for entity, (_, _, name) in zip(entities, matches, strict=True):
-            if entity["id"] is None:
-                coverage.ambiguous_mentions[name] += 1
-
-        relations: list[Relation] = []
-        unrelated, facts = [], []
-        for keys, pair in _closest_pairs(entities).items():
-            if labels := kb.relations_by_pair.get(keys):
-                coverage.related_pairs += 1
-                relations += [{"head": pair[0], "tail": pair[1], "label": label} for label in labels]
-                facts += [(label, keys) for label in labels]
-            else:
-                unrelated.append(pair)
-        coverage.unrelated_pairs += len(unrelated)
-        if facts:
-            coverage.add_sentence(facts)
-        record = Record(
-            text=text, entities=entities, relations=relations, all_pairs=False, source=source, offset=offset
+        chosen = np.sort(
+            np.random.default_rng(seed).choice(coverage.unrelated_pairs, coverage.negatives, replace=False)
         )
-        yield record, unrelated
+        spool.seek(0)
+        table = pa.Table.from_batches(_keep_negatives(pa.ipc.open_stream(spool), chosen), SCHEMA)
+    return _split(from_table(table), seed), coverage
 
 
-def _closest_pairs(entities: Sequence[Entity]) -> dict[tuple[str, str], Pair]:
-    """Each ordered pair of distinct entities once, at the two mentions that are closest."""
-    linked = [(index, key) for index, entity in enumerate(entities) if (key := entity["id"])]
-    mention_pairs: Iterable[tuple[tuple[int, str], tuple[int, str]]] = combinations(linked, 2)
-    if len({key for _, key in linked}) < len(linked):
-        # The closest come last, and so replace the others below.
-        mention_pairs = sorted(mention_pairs, key=lambda two: entities[two[0][0]]["end"] - entities[two[1][0]]["start"])
-    pairs = {}
-    for (first, first_key), (second, second_key) in mention_pairs:
-        if first_key != second_key:
-            pairs[first_key, second_key] = first, second
-            pairs[second_key, first_key] = second, first
-    return pairs
+def _linked_batches(kb: KnowledgeBase, sentences: Iterator[Sentence], coverage: Coverage) -> Iterator[pa.RecordBatch]:
+    """The sentences that name two or more entities, as records with no labels yet."""
+    while batch := list(islice(sentences, _BATCH_SENTENCES)):
+        records, names, ambiguous = [], [], []
+        for text, source, offset in batch:
+            matches = kb.matcher.find(text)
+            names += [name for _, _, name in matches]
+            if len(matches) > MAX_NAMES_IN_SENTENCE:
+                coverage.lists_skipped += 1
+            elif len(matches) > 1:
+                entities = kb.link(matches)
+                ambiguous += [matches[at][2] for at, entity in enumerate(entities) if not entity["id"]]
+                records.append(
+                    Record(text=text, entities=entities, relations=[], all_pairs=False, source=source, offset=offset)
+                )
+        coverage.sentences += len(batch)
+        coverage.mentions.update(names)
+        coverage.ambiguous_mentions.update(ambiguous)
+        if records:
+            yield pa.RecordBatch.from_struct_array(pa.array(records, pa.struct(SCHEMA)))
 
 
-def _with_negatives(candidates: Iterable[tuple[Record, list[Pair]]], chosen: set[int]) -> Iterator[Record]:
+def _label_every_pair(kb: KnowledgeBase, batch: pa.RecordBatch, coverage: Coverage) -> pa.RecordBatch:
+    """Give each ordered pair of entities all its relations in the knowledge base, or `NA`."""
+    entities = batch["entities"]
+    record_of, first_entity = entities.value_parent_indices().to_numpy(), entities.offsets.to_numpy()
+    heads, tails = _closest_pairs(entities)
+    keys = entities.flatten().field("id").to_numpy(zero_copy_only=False)
+    pairs = list(zip(keys[heads], keys[tails], strict=True))
+    labels = [kb.relations_by_pair.get(pair, _UNRELATED) for pair in pairs]
+
+    related = [at for at, found in enumerate(labels) if found is not _UNRELATED]
+    coverage.add_pairs([(record_of[heads[at]], pairs[at], labels[at]) for at in related], len(pairs) - len(related))
+
+    label_lists = pa.array(labels, pa.list_(pa.string()))
+    pair_of = label_lists.value_parent_indices().to_numpy()
+    records = record_of[heads[pair_of]]
+    columns = [pa.array(ends[pair_of] - first_entity[records], pa.int32()) for ends in (heads, tails)]
+    columns += [label_lists.flatten(), pa.nulls(len(records), pa.bool_())]
+    return _with_relations(batch, pa.StructArray.from_arrays(columns, ["head", "tail", "label", "reviewed"]), records)
+
+
+def _closest_pairs(entities: pa.ListArray) -> tuple[np.ndarray, np.ndarray]:
+    """Each record's ordered pairs of distinct entities, at their two closest mentions, as indices into all mentions."""
+    mentions, record_of = entities.flatten(), entities.value_parent_indices().to_numpy()
+    start, end = mentions.field("start").to_numpy(), mentions.field("end").to_numpy()
+    code = mentions.field("id").dictionary_encode().indices.fill_null(-1).to_numpy()
+
+    partners = entities.value_lengths().to_numpy()[record_of]
+    heads = np.repeat(np.arange(len(mentions)), partners)
+    rank = np.arange(len(heads)) - (partners.cumsum() - partners)[heads]
+    tails = entities.offsets.to_numpy()[record_of[heads]] + rank
+    distinct = (code[heads] != code[tails]) & (code[heads] >= 0) & (code[tails] >= 0)
+    heads, tails = heads[distinct], tails[distinct]
+
+    pair = (record_of[heads] * len(mentions) + code[heads]) * len(mentions) + code[tails]
+    order = np.argsort(np.maximum(start[tails] - end[heads], start[heads] - end[tails]), kind="stable")
+    closest = np.sort(order[np.unique(pair[order], return_index=True)[1]])
+    return heads[closest], tails[closest]
+
+
+def _with_relations(batch: pa.RecordBatch, relations: pa.StructArray, records: np.ndarray) -> pa.RecordBatch:
+    """The batch with the given relations in the given records, and without the records that get none."""
+    counts = np.bincount(records, minlength=len(batch))
+    column = pa.ListArray.from_arrays(np.r_[0, counts.cumsum()], relations)
+    return batch.set_column(SCHEMA.get_field_index("relations"), "relations", column).filter(counts > 0)
+
+
+def _keep_negatives(batches: Iterable[pa.RecordBatch], chosen: np.ndarray) -> Iterator[pa.RecordBatch]:
+    """Drop each `NA` label whose running number is not in the sorted `chosen`."""
     first = 0
-    for record, unrelated in candidates:
-        for number, (head, tail) in enumerate(unrelated, start=first):
-            if number in chosen:
-                record["relations"].append({"head": head, "tail": tail, "label": NO_RELATION})
-        first += len(unrelated)
-        if record["relations"]:
-            yield record
-
-
-def _to_dataset(records: Iterator[Record]) -> Dataset:
-    batches = iter(lambda: list(islice(records, _BATCH_ROWS)), [])
-    return from_table(
-        pa.concat_tables(pa.Table.from_struct_array(pa.array(rows, pa.struct(SCHEMA))) for rows in batches)
-    )
+    for batch in batches:
+        relations = batch["relations"].flatten()
+        keep = pc.not_equal(relations.field("label"), NO_RELATION).to_numpy(zero_copy_only=False)
+        negatives = np.flatnonzero(~keep)
+        low, high = np.searchsorted(chosen, [first, first + len(negatives)])
+        keep[negatives[chosen[low:high] - first]] = True
+        first += len(negatives)
+        yield _with_relations(batch, relations.filter(keep), batch["relations"].value_parent_indices().to_numpy()[keep])
 
 
 def _split(train: Dataset, seed: int) -> DatasetDict:
@@ -147,7 +161,7 @@ def _why_nothing_matched(kb: KnowledgeBase, coverage: Coverage) -> str:
             "head and tail must be names as the text spells them, not ids, and in lower case if the text has them so"
         )
     return (
-        f"the {coverage.sentences:,} sentences hold {coverage.mentions:,} name(s) from the knowledge base, but never "
+        f"the {coverage.sentences:,} sentences hold {len(coverage.mentions):,} known name(s), but never "
         f"both ends of one fact ({coverage.ambiguous_mentions.total():,} ambiguous name(s) and "
         f"{coverage.lists_skipped:,} list(s) were left out); add aliases, facts or documents"
     )

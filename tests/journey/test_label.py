@@ -54,7 +54,7 @@ def test_a_shared_name_is_settled_by_a_fact_or_left_out():
     records = {record["text"]: record for split in splits.values() for record in split}
     assert [entity["id"] for entity in records["Bo left Paris."]["entities"]] == ["bo", "TX"]
     assert {row[0] for row in labels(*splits.values()) if "Paris" in row[1:]} == {"Bo left Paris."}
-    assert "Ambiguous names: 1, left unlabelled 2 times: paris (2)" in str(coverage)
+    assert "Ambiguous names left unlabelled: 1, most often paris (2)" in str(coverage)
 
 
 def test_chinese_is_labelled_and_lists_are_skipped():
