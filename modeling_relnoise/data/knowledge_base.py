@@ -1,7 +1,6 @@
 """A table of facts, and the linking of names in text to its entities."""
 
 import logging
-import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -40,6 +39,14 @@ class Entry(NamedTuple):
     type: str | None
 
 
+class _FirstSpellings(dict[str, str]):
+    """Maps each way of typing a keyword, such as "Born in" after "born_in", to the one that came first."""
+
+    def __missing__(self, written: str) -> str:
+        self[written] = self.setdefault(fold(written), written)
+        return self[written]
+
+
 class KnowledgeBase:
     """Facts from a CSV, TSV or Parquet file, a `Dataset` or a list of dicts.
 
@@ -51,6 +58,7 @@ class KnowledgeBase:
         self.keys_by_name: dict[str, tuple[str, ...]] = {}
         self.relations_by_pair: dict[tuple[str, str], tuple[str, ...]] = {}
         self._capitalised: set[str] = set()
+        self._relation_names, self._type_names = _FirstSpellings(), _FirstSpellings()
 
         if isinstance(facts, str | PathLike):
             source, unit, rows = str(facts), "line", read_table(facts, _COLUMNS, header_optional=True)
@@ -101,7 +109,7 @@ class KnowledgeBase:
 
     def _add_fact(self, row: Mapping[str, str]) -> bool:
         pair = self._add_entity(row, "head"), self._add_entity(row, "tail")
-        relation = sys.intern(row["relation"])
+        relation = self._relation_names[row["relation"]]
         if pair[0] == pair[1] or canonical_label(relation) == NO_RELATION:
             return False
         relations = self.relations_by_pair.get(pair, ())
@@ -115,9 +123,8 @@ class KnowledgeBase:
         key = given_id or folded
         entry = self.entries.get(key)
         if entry is None or (kind and not entry.type):
-            self.entries[key] = Entry(
-                entry.name if entry else name, given_id or None, sys.intern(kind) if kind else None
-            )
+            shown = entry.name if entry else " ".join(name.split())
+            self.entries[key] = Entry(shown, given_id or None, self._type_names[kind] if kind else None)
         self._add_name(name, folded, key)
         if aliases := row.get(f"{role}_aliases"):
             for alias in aliases.replace(";", LIST_SEPARATOR).split(LIST_SEPARATOR):

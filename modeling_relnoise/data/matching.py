@@ -25,7 +25,7 @@ class _Folding(dict[int, str]):
         base, *marks = unicodedata.normalize("NFKD", character)
         if character.isspace():
             folded = " "
-        elif "\u0300" <= character <= "\u036f" or unicodedata.category(character) == "Cf":
+        elif "\u0300" <= character <= "\u036f" or unicodedata.category(character) in ("Cc", "Cf"):
             folded = ""  # a loose accent, a soft hyphen or another invisible mark
         elif base.isascii() and all(map(unicodedata.combining, marks)):
             folded = base.lower()

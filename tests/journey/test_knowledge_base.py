@@ -50,7 +50,7 @@ def test_matches_slice_back_to_their_names_and_do_not_overlap(text):
     [
         "head,relation,tail\nAda,born_in,Leeds\nAda,died_in,Leeds\n",
         "\ufeffOur facts;;\r\n;;\r\nSubject;Predicate;OBJECT\r\n Ada ;born_in;Leeds\r\n;;\r\nAda;died_in;Leeds\r\n",
-        "Ada\tborn_in\tLeeds\nADA\tborn_in\tleeds\nAda\tdied_in\tLeeds\n",
+        "Ada\tborn_in\tLeeds\nADA\tBorn In\tleeds\nAda\tdied_in\tLeeds\n",
     ],
 )
 def test_tables_as_people_save_them_give_the_same_facts(tmp_path, content):
