@@ -1,1 +1,128 @@
-"""The `relnoise` command line."""
+"""The `relnoise` command line.
+
+It stands outside the package, whose import loads torch and transformers, so that help and usage errors come at once.
+"""
+
+import argparse
+import importlib
+import json
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+MODEL = "a saved model's folder or Hub id"
+WORD_VECTORS = "GloVe or word2vec text, plain or gzipped"
+
+
+def json_object(text: str) -> dict[str, Any]:
+    try:
+        return dict(json.loads(text))
+    except (ValueError, TypeError):
+        raise argparse.ArgumentTypeError("""expected a JSON object, such as '{"dropout": 0.5}'""") from None
+
+
+def add_model_flags(parser: argparse.ArgumentParser) -> None:
+    words = parser.add_mutually_exclusive_group()
+    words.add_argument("--word_vectors", help=WORD_VECTORS)
+    words.add_argument("--backbone", help="a Hub encoder, in place of word vectors")
+    parser.add_argument("--validation_file", help="default: a tenth of the training data, split by entity pair")
+    parser.add_argument("--output_dir", required=True)
+
+
+def add_entailment_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--entailment_model", help="a Hub NLI model, as further evidence on each label")
+    parser.add_argument("--templates", help="a JSON file of sentences, with {head} and {tail}, for each relation")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("relnoise", description="Relation extraction from noisy labels.")
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        # A flag that is left out takes its default from the command's `run`.
+        options: dict[str, Any] = {"argument_default": argparse.SUPPRESS, "allow_abbrev": False}
+        return commands.add_parser(name, help=summary, description=summary, **options)
+
+    train = command("train", "Train a model, with denoising.")
+    train.epilog = "Every flag of transformers.TrainingArguments is accepted too, such as --seed and --learning_rate."
+    train.add_argument("--model", required=True, help=f"pcnn, bilstm, joint, or {MODEL} to fine-tune")
+    data = train.add_mutually_exclusive_group(required=True)
+    data.add_argument("--train_file")
+    data.add_argument("--dataset", help="nyt10, nyt10m, or a folder of splits")
+    add_model_flags(train)
+    train.add_argument("--denoiser", choices=["crossfit", "dcre", "arnor", "rl", "random", "none"])
+    train.add_argument("--model_settings", type=json_object, help="config and processor settings, as JSON")
+    train.add_argument("--denoiser_settings", type=json_object, help="the denoiser's settings, as JSON")
+    add_entailment_flags(train)
+    train.add_argument("--reviews", help="an audit CSV with verdicts, which no denoiser overrides")
+    train.add_argument("--audit_file", help="write what the denoiser did to each row: .jsonl, .csv or .html")
+
+    predict = command("predict", "Write one line of predictions for each record.")
+    predict.add_argument("model", help=MODEL)
+    predict.add_argument("file")
+    predict.add_argument("--output_file", required=True)
+
+    evaluate = command("evaluate", "Print a model's scores on labelled records, as JSON.")
+    evaluate.add_argument("model", help=MODEL)
+    evaluate.add_argument("file")
+    evaluate.add_argument("--output_dir", help="also write metrics.json and pr_curve.png here")
+
+    audit = command("audit", "Give every label a noise score, a suggestion and a reason.")
+    audit.add_argument("file")
+    audit.add_argument("--train_file", help="more labelled data to learn from; it is not audited")
+    audit.add_argument("--word_vectors", help=WORD_VECTORS)
+    add_entailment_flags(audit)
+    audit.add_argument("--seed", type=int)
+    audit.add_argument("--output_file", required=True, help=".jsonl, .csv or .html")
+
+    label = command("label", "Make a training corpus by matching a knowledge base against documents.")
+    label.add_argument("--kb", required=True, help="a CSV, TSV or Parquet table of head, relation and tail")
+    label.add_argument("--documents", required=True, help="a folder of text files, a text file, or JSON Lines")
+    label.add_argument("--output_dir", required=True)
+    label.add_argument("--negatives_per_positive", type=float)
+    label.add_argument("--seed", type=int)
+
+    extract = command("extract", "Find facts in documents, with their evidence.")
+    extract.add_argument("model", help=MODEL)
+    extract.add_argument("path", help="a folder of text files, a text file, or JSON Lines")
+    extract.add_argument("--kb", help="finds the entities for a pair model, and marks facts as known or new")
+    extract.add_argument("--ner_model", help="a Hub model that finds the entities for a pair model")
+    extract.add_argument("--output_file", required=True, help=".jsonl, .csv or .graphml")
+
+    compare = command("compare", "Train every model with every denoiser and seed; write a table and PR curves.")
+    compare.add_argument("--train_file", required=True)
+    compare.add_argument("--test_file", required=True)
+    add_model_flags(compare)
+    compare.add_argument("--models", nargs="+", choices=["pcnn", "bilstm", "joint"])
+    compare.add_argument("--denoisers", nargs="+", choices=["crossfit", "dcre", "arnor", "rl"])
+    compare.add_argument("--seeds", nargs="+", type=int)
+
+    demo = command("demo", "Label, train and extract on a small invented world.")
+    demo.add_argument("--output_dir")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = build_parser()
+    namespace, others = parser.parse_known_args(argv)
+    flags = vars(namespace)
+    name = flags.pop("command")
+    if name in ("train", "compare"):
+        flags["training_flags"] = others
+    elif others:
+        parser.error(f"unrecognized arguments: {' '.join(others)}")
+
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("modeling_relnoise").setLevel("INFO" if os.environ.get("RANK", "0") == "0" else "ERROR")
+    from modeling_relnoise import InputError
+
+    try:
+        importlib.import_module(f"modeling_relnoise.commands.{name}").run(**flags)
+    except (InputError, OSError) as error:
+        sys.exit(f"relnoise {name}: {' '.join(str(error).split())}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,1 +1,38 @@
-"""Relation extraction from noisy, distantly supervised labels."""
+"""Relation extraction from noisy, distantly supervised labels. Importing it registers the models with transformers."""
+
+from modeling_relnoise.data.reading import as_records, read_records
+from modeling_relnoise.denoising import DENOISERS, Denoiser, Evidence, Plan
+from modeling_relnoise.models.configuration import BiLSTMConfig, JointConfig, PCNNConfig
+from modeling_relnoise.models.joint_model import JointModel
+from modeling_relnoise.models.pair_models import BiLSTMModel, PCNNModel
+from modeling_relnoise.models.prediction import Predictor
+from modeling_relnoise.models.processing import JointProcessor, PairProcessor
+from modeling_relnoise.models.registry import register
+from modeling_relnoise.models.schema import InputError
+from modeling_relnoise.training.arguments import RelNoiseTrainingArguments
+from modeling_relnoise.training.building import build_model
+from modeling_relnoise.training.trainer import RelNoiseTrainer
+
+__all__ = [
+    "DENOISERS",
+    "BiLSTMConfig",
+    "BiLSTMModel",
+    "Denoiser",
+    "Evidence",
+    "InputError",
+    "JointConfig",
+    "JointModel",
+    "JointProcessor",
+    "PCNNConfig",
+    "PCNNModel",
+    "PairProcessor",
+    "Plan",
+    "Predictor",
+    "RelNoiseTrainer",
+    "RelNoiseTrainingArguments",
+    "as_records",
+    "build_model",
+    "read_records",
+]
+
+register()

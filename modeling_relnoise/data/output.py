@@ -10,8 +10,15 @@ from typing import Any, BinaryIO
 
 import orjson
 
+from modeling_relnoise.models.schema import InputError
+
 # A spreadsheet runs a cell that starts with one of these, or with its full-width form, as a formula.
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
+
+
+def check_not_input(output: str | Path, *inputs: str | Path | None) -> None:
+    if Path(output).resolve() in [Path(path).resolve() for path in inputs if path]:
+        raise InputError(f"{output} is an input: write the output to another file")
 
 
 @contextmanager

@@ -126,6 +126,19 @@ def extraction_metrics(predictions: Iterable[Mapping[str, Any]], records: Iterab
     return {prefix + name: value for prefix in true for name, value in set_metrics(said[prefix], true[prefix]).items()}
 
 
+def triple_candidates(
+    predictions: Iterable[Mapping[str, Any]], records: Iterable[Record]
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """The arguments of `pr_curve`, for triples matched by name. One found at several mentions has its best score."""
+    gold = _match_keys([_as_extraction(record) for record in records], typed=False)[""]
+    best: dict[tuple, float] = {}
+    for row, prediction in enumerate(predictions):
+        for triple in prediction["triples"]:
+            key = row, _name(triple["head"]), triple["relation"], _name(triple["tail"])
+            best[key] = max(triple["score"], best.get(key, 0))
+    return np.array(list(best.values())), np.array([key in gold for key in best], bool), len(gold)
+
+
 def noise_metrics(noise_scores: ArrayLike, is_noise: ArrayLike) -> Metrics:
     """AUROC: the chance that a wrong label scores above a right one, a tie counting half."""
     scores, noisy = np.asarray(noise_scores), np.asarray(is_noise, dtype=bool)
@@ -172,11 +185,12 @@ def _as_extraction(record: Record) -> dict[str, Any]:
     return {"entities": entities, "triples": triples}
 
 
+def _name(entity: Mapping[str, Any]) -> str:
+    return _ACCENT.sub("", unicodedata.normalize("NFKD", entity["text"]))
+
+
 def _match_keys(extractions: Sequence[Mapping[str, Any]], typed: bool) -> dict[str, set[tuple]]:
     """What has to be equal for a match under each measure, by the prefix of the measure's name."""
-
-    def name(entity: Mapping[str, Any]) -> str:
-        return _ACCENT.sub("", unicodedata.normalize("NFKD", entity["text"]))
 
     def span(entity: Mapping[str, Any]) -> tuple:
         return entity["start"], entity["end"]
@@ -187,7 +201,7 @@ def _match_keys(extractions: Sequence[Mapping[str, Any]], typed: bool) -> dict[s
     triples = [(row, triple) for row, extraction in enumerate(extractions) for triple in extraction["triples"]]
     keys: dict[str, set[tuple]] = {
         prefix: {(row, key(triple["head"]), triple["relation"], key(triple["tail"])) for row, triple in triples}
-        for prefix, key in {"": name, "boundary_": span, "strict_": typed_span}.items()
+        for prefix, key in {"": _name, "boundary_": span, "strict_": typed_span}.items()
     }
     keys["entity_"] = {
         (row, typed_span(entity)) for row, extraction in enumerate(extractions) for entity in extraction["entities"]

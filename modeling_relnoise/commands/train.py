@@ -1,0 +1,46 @@
+"""`relnoise train`."""
+
+import json
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+from modeling_relnoise.data.reading import read_records
+from modeling_relnoise.data.reviews import apply_reviews
+from modeling_relnoise.data.sources import load_named
+from modeling_relnoise.training.arguments import parse_arguments
+from modeling_relnoise.training.building import build_model
+from modeling_relnoise.training.trainer import RelNoiseTrainer
+
+logger = logging.getLogger(__name__)
+
+
+def run(
+    model: str,
+    output_dir: str,
+    train_file: str | None = None,
+    dataset: str | None = None,
+    validation_file: str | None = None,
+    word_vectors: str | None = None,
+    backbone: str | None = None,
+    denoiser: str = "crossfit",
+    model_settings: dict[str, Any] | None = None,
+    denoiser_settings: dict[str, Any] | None = None,
+    reviews: str | None = None,
+    audit_file: str | None = None,
+    training_flags: Sequence[str] = (),
+    **entailment: str,
+) -> None:
+    args = parse_arguments(["--output_dir", output_dir, "--denoiser", denoiser, *training_flags])
+    args.denoiser_settings = (denoiser_settings or {}) | entailment
+    splits = load_named(dataset) if dataset else {"train": read_records(str(train_file))}
+    validation = read_records(validation_file) if validation_file else splits.get("validation")
+    records = apply_reviews(splits["train"], reviews) if reviews else splits["train"]
+
+    network, processor = build_model(model, records, word_vectors, backbone, args.seed, **model_settings or {})
+    trainer = RelNoiseTrainer(network, args, records, processor, validation)
+    trainer.train(args.resume_from_checkpoint)
+    trainer.save_model()
+    if trainer.is_world_process_zero():
+        logger.info("Saved the model in %s. On the validation data:", output_dir)
+        print(json.dumps(trainer.validation_metrics))

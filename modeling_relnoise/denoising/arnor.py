@@ -1,0 +1,138 @@
+"""ARNOR: Jia et al. 2019, "Attention Regularization based Noise Reduction for Distant Supervision Relation Classification"."""
+
+import logging
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from modeling_relnoise.denoising.base import Denoiser, Evidence, check_form
+from modeling_relnoise.denoising.patterns import PatternExtractor, loosely, patterns_of, read_patterns, words_between
+from modeling_relnoise.denoising.plan import Plan
+from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
+from modeling_relnoise.models.corpus import Coded, Corpus
+from modeling_relnoise.models.schema import InputError
+
+logger = logging.getLogger(__name__)
+
+FIRST_SHARE = 0.1
+
+
+@dataclass
+class ARNOR(Denoiser):
+    """Trusts the positives that match a pattern, and learns new patterns from those that the model attends to well.
+
+    Attributes:
+        redistribution: moves positives without a trusted pattern towards no relation.
+        beta: the weight of attention regularisation; 0 switches it off.
+        bootstrap: adds patterns after each round, until validation F1 stops rising.
+        patterns: trusted from the start, beside the commonest: a JSON file or a dict from relation to patterns.
+        extractor: gives the pattern of (text, head, tail).
+    """
+
+    name = "arnor"
+    warmup: float = 0.0
+    form: str = "improved"
+    redistribution: bool = True
+    beta: float = 1.0
+    bootstrap: bool = True
+    first_patterns: int = 20
+    new_patterns: int = 5
+    min_confidence: float = 0.85
+    patterns: str | dict[str, list[str]] | None = None
+    extractor: PatternExtractor = words_between
+    residual: float = 0.3
+    guide_all: bool = False
+    by_pairs: bool = False
+    power: float = 0.0
+    length: float = 0.0
+
+    def prepare(self, model: RelNoisePreTrainedModel, corpus: Corpus) -> None:
+        check_form(self.form)
+        if getattr(model.config, "pooling", None) != "attention":
+            raise InputError("arnor regularises attention over words: use bilstm with attention pooling")
+        model.set_denoising_head("attention_guide")
+        model.denoising_head.beta.fill_(self.beta)
+        self._found = patterns_of(corpus, corpus.positives, model.config.entity_types, self.extractor)
+        self._supplied = self._match_supplied(corpus.relations)
+
+    def plan(self, evidence: Evidence, previous: Plan) -> Plan:
+        corpus, history = evidence.corpus, evidence.validation_f1
+        if not previous.memory:
+            return self._follow(corpus, self._first_patterns(corpus) | self._supplied)
+        stalled = len(history) > 1 and history[-1] <= max(history[:-1])
+        if not self.bootstrap or stalled or previous.memory.get("finished"):
+            return previous.remember(finished=True)
+        trusted = self._table(previous.memory["patterns"], corpus.relations, self._found)
+        (divergence,) = evidence.read(corpus.positives, "divergence")
+        counts = self._count(corpus, confidence(divergence) > self.min_confidence) * ~trusted
+        return self._follow(corpus, trusted | commonest(counts, np.full(counts.shape[1], self.new_patterns)))
+
+    def _first_patterns(self, corpus: Corpus) -> np.ndarray:
+        counts = self._count(corpus, np.ones(len(corpus.positives), bool))
+        limits = [min(math.ceil(FIRST_SHARE * seen), self.first_patterns) for seen in (counts > 0).sum(axis=0)]
+        return commonest(counts, np.array(limits))
+
+    def _count(self, corpus: Corpus, chosen: np.ndarray) -> np.ndarray:
+        """[pattern, relation] counts over the chosen positives."""
+        if self.by_pairs:
+            from modeling_relnoise.models.arrays import distinct
+
+            idx = np.flatnonzero(chosen)
+            chosen = idx[distinct(self._found.codes[idx], corpus.bags[corpus.positives[idx]])[0]]
+        rows, relations = np.nonzero(corpus.labels[corpus.positives[chosen]])
+        counts = np.zeros((len(self._found.values), len(corpus.relations)), np.int32)
+        np.add.at(counts, (self._found.codes[chosen][rows], relations), 1)
+        return counts
+
+    def _follow(self, corpus: Corpus, trusted: np.ndarray) -> Plan:
+        """The plan for a [pattern, relation] table of what is trusted."""
+        positives = corpus.positives
+        matches = trusted[self._found.codes] & corpus.labels[positives]
+        plan = Plan.as_given(corpus)
+        if self.power:
+            plan = plan.change(positives, "w", weights=np.bincount(corpus.bags)[corpus.bags[positives]] ** -self.power)
+        if self.redistribution:
+            residual = self.residual if self.form == "improved" else 0
+            if self.length:
+                spans = corpus.mentions.tokens[corpus.pairs[positives]]
+                gaps = (spans[:, :, 0].max(1) - spans[:, :, 1].min(1)).clip(0)
+                residual = residual / (1 + (gaps[:, None] / self.length) ** 2)
+            plan = plan.soften(positives, "matches no trusted pattern", np.where(matches, 1, residual))
+        plan = plan.change(positives[matches.any(axis=1)], "matches a trusted pattern", guided=True)
+        if self.guide_all:
+            plan.guided[:] = True
+        learned = {
+            relation: [self._found.values[pattern] for pattern in np.flatnonzero(column)]
+            for relation, column in zip(corpus.relations[1:], trusted.T[1:], strict=True)
+        }
+        return plan.remember(patterns=learned)
+
+    def _match_supplied(self, relations: list[str]) -> np.ndarray:
+        supplied = read_patterns(self.patterns) if isinstance(self.patterns, str) else self.patterns or {}
+        if unknown := sorted(set(supplied) - set(relations)):
+            raise InputError(f"patterns are given for {unknown[0]!r}, which is no relation of the data")
+        table = self._table(supplied, relations, self._found)
+        if missed := sum(map(len, supplied.values())) - int(table.sum()):
+            logger.warning(
+                "%d given patterns match no positive row; one that would is %r", missed, self._found.values[0]
+            )
+        return table
+
+    @staticmethod
+    def _table(patterns: dict[str, list[str]], relations: list[str], found: Coded) -> np.ndarray:
+        keys = Coded.of(map(loosely, found.values))
+        return np.stack([keys.among(list(map(loosely, patterns.get(name, []))), -1) >= 0 for name in relations], axis=1)
+
+
+def confidence(divergence: np.ndarray) -> np.ndarray:
+    """c = 1 / (1 + KL(m || a))."""
+    return 1 / (1 + divergence)
+
+
+def commonest(counts: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    """Marks in each column of [pattern, relation] counts the highest, up to that column's limit."""
+    top = np.argsort(-counts, axis=0, kind="stable")[: limits.max()]
+    marks = np.zeros(counts.shape, bool)
+    np.put_along_axis(marks, top, np.arange(len(top))[:, None] < limits, axis=0)
+    return marks & (counts > 0)

@@ -1,0 +1,67 @@
+"""The shape of every denoiser: evidence in, plan out."""
+
+import math
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, Protocol
+
+import numpy as np
+
+from modeling_relnoise.denoising.plan import Plan
+from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
+from modeling_relnoise.models.corpus import Corpus
+from modeling_relnoise.models.schema import InputError
+
+DENOISERS: dict[str, type["Denoiser"]] = {}
+
+
+class Evidence(Protocol):
+    """What a denoiser may know before a round. Every process sees the same, and nothing is computed until asked for."""
+
+    corpus: Corpus
+    model: RelNoisePreTrainedModel
+    rng: np.random.Generator
+    # After each round so far.
+    validation_f1: list[float]
+
+    def read(self, examples: np.ndarray, *outputs: str) -> tuple[np.ndarray, ...]:
+        """The model's `logits`, `vectors` or `divergence` for these examples."""
+
+    def held_out(self, plan: Plan, folds: np.ndarray, hide_names: bool) -> np.ndarray:
+        """[example, relation] probabilities, each from a small new model that followed `plan` on the other folds."""
+
+
+@dataclass
+class Denoiser:
+    """Subclass it as a dataclass whose fields are its settings. A `name` makes it a choice for `denoiser`."""
+
+    name: ClassVar[str]
+    # The share of the rounds that come before its first plan, for the model to have an opinion.
+    warmup: float = 0.25
+
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls):
+            DENOISERS[cls.name] = cls
+
+    def prepare(self, model: RelNoisePreTrainedModel, corpus: Corpus) -> None:
+        """Gives the model its denoising head, or raises `InputError` if the two cannot work together."""
+
+    def plan(self, evidence: Evidence, previous: Plan) -> Plan:
+        """The plan for the coming round. All that lasts between rounds belongs in the plan or the head."""
+        raise NotImplementedError
+
+    def first_round(self, rounds: int) -> int:
+        return min(math.ceil(self.warmup * rounds), max(rounds - 1, 1))
+
+
+def build_denoiser(name: str, settings: dict[str, Any]) -> Denoiser:
+    if name not in DENOISERS:
+        raise InputError(f"unknown denoiser {name!r}; choose from {', '.join(DENOISERS)}")
+    known = [each.name for each in fields(DENOISERS[name])]
+    if unknown := sorted(set(settings) - set(known)):
+        raise InputError(f"the denoiser {name} has no setting {unknown[0]!r}; it has {', '.join(known)}")
+    return DENOISERS[name](**settings)
+
+
+def check_form(form: str) -> None:
+    if form not in ("improved", "paper"):
+        raise InputError(f"form must be 'improved' or 'paper', not {form!r}")

@@ -1,0 +1,62 @@
+"""ARNOR's patterns: what stands between two entities."""
+
+import json
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from modeling_relnoise.models.corpus import Coded, Corpus
+from modeling_relnoise.models.schema import InputError
+from modeling_relnoise.models.tokens import TOKEN
+
+_TOKEN = re.compile(TOKEN)
+
+
+class Mention(NamedTuple):
+    start: int
+    end: int
+    type: str | None
+
+
+PatternExtractor = Callable[[str, Mention, Mention], str]
+
+
+def words_between(text: str, head: Mention, tail: Mention) -> str:
+    """Such as `<head:PERSON> was born in <tail:LOCATION>`, or `<tail> 's <head>` for entities without types."""
+    (first, opening), (last, closing) = sorted([(head, "head"), (tail, "tail")], key=lambda end: end[0].start)
+    words = _TOKEN.findall(text[first.end : last.start].lower())
+    return " ".join([_slot(opening, first.type), *words, _slot(closing, last.type)])
+
+
+def patterns_of(corpus: Corpus, examples: np.ndarray, types: list[str], extractor: PatternExtractor) -> Coded:
+    mentions, type_names = corpus.pairs[examples], [None, *types]
+    columns = (corpus.sentences[examples], corpus.mentions.characters[mentions], corpus.mentions.types[mentions])
+    return Coded.of(
+        extractor(corpus.tokens.texts[sentence], Mention(*head, type_names[first]), Mention(*tail, type_names[second]))
+        for sentence, (head, tail), (first, second) in zip(*(column.tolist() for column in columns), strict=True)
+    )
+
+
+def read_patterns(path: str | Path) -> dict[str, list[str]]:
+    """A JSON object from each relation to its list of patterns."""
+    try:
+        patterns = json.loads(Path(path).read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path}: not JSON: {error}") from None
+    if not isinstance(patterns, dict) or not all(
+        isinstance(listed, list) and all(isinstance(each, str) for each in listed) for listed in patterns.values()
+    ):
+        raise InputError(f"{path}: expected an object from each relation to a list of patterns")
+    return patterns
+
+
+def loosely(pattern: str) -> str:
+    """A key that ignores letter case and spaces, for patterns that people type."""
+    return "".join(pattern.casefold().split())
+
+
+def _slot(role: str, entity_type: str | None) -> str:
+    return f"<{role}:{entity_type}>" if entity_type else f"<{role}>"

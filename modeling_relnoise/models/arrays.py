@@ -1,0 +1,32 @@
+"""Vectorised ranges and grouping, in NumPy."""
+
+import numpy as np
+
+
+def offsets_of(lengths: np.ndarray) -> np.ndarray:
+    """Where each run starts, followed by the total."""
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """`arange(start, start + length)` for every run, end to end."""
+    offsets = offsets_of(lengths)
+    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+
+
+def owners(lengths: np.ndarray) -> np.ndarray:
+    """The run that each element belongs to."""
+    return np.repeat(np.arange(len(lengths)), lengths)
+
+
+def distinct(*columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Groups equal rows. Gives each group's first row, in sorted order of the columns, and each row's group."""
+    order = np.lexsort(columns[::-1])
+    opens_group = np.zeros(len(order), bool)
+    opens_group[:1] = True
+    for column in columns:
+        ordered = column[order]
+        opens_group[1:] |= ordered[1:] != ordered[:-1]
+    groups = np.empty(len(order), np.int64)
+    groups[order] = np.cumsum(opens_group) - 1
+    return order[opens_group], groups

@@ -1,0 +1,95 @@
+"""The settings of the three models."""
+
+from dataclasses import field
+from typing import Any, ClassVar
+
+from transformers import PreTrainedConfig
+
+from .schema import InputError
+
+FORMAT_VERSION = 1
+
+
+class RelNoiseConfig(PreTrainedConfig):
+    """What all three models share. Label 0 is no relation; entity type 0 is an unknown type."""
+
+    choices: ClassVar[dict[str, tuple[str | None, ...]]] = {}
+
+    format_version: int = FORMAT_VERSION
+    vocab_size: int = 2
+    word_size: int = 50
+    # How many of the commonest words may move from their vectors. Those that do get memorised with their wrong labels.
+    trainable_words: int = 0
+    word_dropout: float = 0.0
+    # The config of a Hub encoder that replaces the word vectors, and the token ids that it needs.
+    backbone: dict[str, Any] | None = None
+    special_tokens: dict[str, int] = field(default_factory=dict)
+    entity_types: list[str] = field(default_factory=list)
+    type_size: int = 5
+    dropout: float = 0.3
+    threshold: float = 0.5
+    denoising_head: str | None = None
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        super().__post_init__(**kwargs)
+        if self.format_version > FORMAT_VERSION:
+            raise InputError(f"this model is saved in format {self.format_version}: upgrade relnoise to load it")
+        for name, allowed in self.choices.items():
+            if getattr(self, name) not in allowed:
+                raise InputError(f"{name} must be one of {allowed}, not {getattr(self, name)!r}")
+
+    @property
+    def relations(self) -> list[str]:
+        return [self.id2label[index] for index in range(self.num_labels)]
+
+    @property
+    def multi_label(self) -> bool:
+        return self.problem_type == "multi_label_classification"
+
+
+class PairConfig(RelNoiseConfig):
+    """A model that classifies a given pair of entities."""
+
+    choices: ClassVar = {"bag_pooling": (None, "best", "mean", "attention")}
+
+    position_size: int = 5
+    max_distance: int = 40
+    # Teaches the unknown type, so that input without types still gets sound scores.
+    type_dropout: float = 0.05
+    # None trains on single sentences.
+    bag_pooling: str | None = None
+
+
+class PCNNConfig(PairConfig):
+    model_type = "relnoise-pcnn"
+
+    filters: int = 230
+    kernel_size: int = 3
+    # False gives the plain CNN.
+    piecewise: bool = True
+
+
+class BiLSTMConfig(PairConfig):
+    model_type = "relnoise-bilstm"
+    choices: ClassVar = {**PairConfig.choices, "pooling": ("attention", "max")}
+
+    lstm_size: int = 128
+    input_dropout: float = 0.2
+    pooling: str = "attention"
+
+
+class JointConfig(RelNoiseConfig):
+    model_type = "relnoise-joint"
+    choices: ClassVar = {"graph": ("attention", "gat", "gcn")}
+
+    type_size: int = 32
+    word_dropout: float = 0.05
+    character_size: int = 24
+    character_filters: int = 50
+    lstm_size: int = 128
+    # "attention" learns a graph over all tokens; the "gat" and "gcn" baselines link neighbouring tokens.
+    graph: str = "attention"
+    graph_heads: int = 4
+    graph_layers: int = 1
+    selection_size: int = 128
+    max_distance: int = 40

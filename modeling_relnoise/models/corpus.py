@@ -1,0 +1,191 @@
+"""Records as flat arrays. Each distinct sentence is tokenised once, however many rows hold it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from .arrays import distinct, offsets_of, owners, ranges
+from .schema import NO_RELATION, InputError, Record
+from .tokens import Tokens
+
+UNLABELLED = -1
+MAX_ENTITIES = 500
+
+
+class Coded(NamedTuple):
+    """A column of strings, as its distinct values and an index into them for each row."""
+
+    values: list
+    codes: np.ndarray
+
+    @classmethod
+    def of(cls, column: Iterable[str | None]) -> "Coded":
+        seen: dict[str | None, int] = {}
+        codes = np.array([seen.setdefault(value, len(seen)) for value in column], np.int64)
+        return cls(list(seen), codes)
+
+    def among(self, known: Sequence[str | None], default: int) -> np.ndarray:
+        """Each row's place in `known`."""
+        places = {value: place for place, value in enumerate(known)}
+        return np.array([places.get(value, default) for value in self.values], np.int64)[self.codes]
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Records with their entities and their relations each laid end to end."""
+
+    texts: Coded
+    all_pairs: np.ndarray
+    entity_counts: np.ndarray
+    spans: np.ndarray
+    types: Coded
+    ids: Coded
+    relation_counts: np.ndarray
+    pairs: np.ndarray
+    labels: Coded
+    reviewed: np.ndarray
+
+    @classmethod
+    def of(cls, records: Sequence[Record]) -> "Columns":
+        entities = [entity for record in records for entity in record["entities"]]
+        relations = [relation for record in records for relation in record["relations"]]
+        return cls(
+            texts=Coded.of(record["text"] for record in records),
+            all_pairs=np.array([record["all_pairs"] for record in records], bool),
+            entity_counts=np.array([len(record["entities"]) for record in records], np.int64),
+            spans=np.array([(entity["start"], entity["end"]) for entity in entities], np.int64).reshape(-1, 2),
+            types=Coded.of(entity.get("type") for entity in entities),
+            ids=Coded.of(entity.get("id") for entity in entities),
+            relation_counts=np.array([len(record["relations"]) for record in records], np.int64),
+            pairs=np.array([(each["head"], each["tail"]) for each in relations], np.int64).reshape(-1, 2),
+            labels=Coded.of(relation.get("label") for relation in relations),
+            reviewed=np.array([bool(relation.get("reviewed")) for relation in relations], bool),
+        )
+
+
+class Mentions(NamedTuple):
+    """The distinct entity mentions, in order of sentence and place."""
+
+    sentences: np.ndarray
+    characters: np.ndarray
+    tokens: np.ndarray
+    types: np.ndarray
+    entities: np.ndarray
+
+
+class Rows(NamedTuple):
+    """Each label as the records give it, the implied no-relation labels included, in order of record."""
+
+    records: np.ndarray
+    # The head's and the tail's index within the record.
+    pairs: np.ndarray
+    examples: np.ndarray
+    labels: np.ndarray
+    reviewed: np.ndarray
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """An example is a distinct ordered pair of mentions, with the labels of all its rows; they follow their sentences."""
+
+    tokens: Tokens
+    mentions: Mentions
+    pairs: np.ndarray
+    rows: Rows
+    record_sentences: np.ndarray
+    # The model's relations, then any others that the records name.
+    relations: list[str]
+
+    @classmethod
+    def of(cls, columns: Columns, tokens: Tokens, relations: list[str], entity_types: list[str]) -> "Corpus":
+        mentions, mention_of_entity = _merge_mentions(columns, tokens, entity_types)
+        relations = relations + sorted(set(columns.labels.values) - {None, *relations})
+        records, pairs, labels, reviewed = _list_rows(columns, relations)
+        mention_pairs = mention_of_entity[pairs + offsets_of(columns.entity_counts)[records, None]]
+        first, examples = distinct(mention_pairs[:, 0] * len(mentions.types) + mention_pairs[:, 1])
+        rows = Rows(records, pairs, examples, labels, reviewed)
+        return cls(tokens, mentions, mention_pairs[first], rows, columns.texts.codes, relations)
+
+    def __len__(self) -> int:
+        return len(self.pairs)
+
+    @cached_property
+    def sentences(self) -> np.ndarray:
+        return self.mentions.sentences[self.pairs[:, 0]]
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """[example, relation]. No relation is set only where nothing else is."""
+        labels = np.zeros((len(self), len(self.relations)), bool)
+        stated = self.rows.labels > 0
+        labels[self.rows.examples[stated], self.rows.labels[stated]] = True
+        labels[:, 0] = ~labels.any(axis=1)
+        return labels
+
+    @cached_property
+    def entity_pairs(self) -> np.ndarray:
+        """A number for each example's ordered pair of entities."""
+        return distinct(*self.mentions.entities[self.pairs].T)[1]
+
+    @cached_property
+    def label_sets(self) -> np.ndarray:
+        """A number for each example's set of labels."""
+        return distinct(*np.packbits(self.labels, axis=1).T)[1]
+
+    @cached_property
+    def bags(self) -> np.ndarray:
+        """A number for each example's training bag: its ordered pair of entities and its labels."""
+        return distinct(self.entity_pairs, self.label_sets)[1]
+
+    @cached_property
+    def positives(self) -> np.ndarray:
+        return np.flatnonzero(~self.labels[:, 0])
+
+    @cached_property
+    def reviewed(self) -> np.ndarray:
+        """Whether a person has given a verdict on any of an example's rows."""
+        return np.bincount(self.rows.examples[self.rows.reviewed], minlength=len(self)) > 0
+
+    def require_labels(self) -> None:
+        if (missing := self.rows.records[self.rows.labels == UNLABELLED]).size:
+            raise InputError(f"{missing.size:,} rows have no relation label; the first is record {missing[0] + 1}")
+
+
+def _merge_mentions(columns: Columns, tokens: Tokens, entity_types: list[str]) -> tuple[Mentions, np.ndarray]:
+    sentences = columns.texts.codes[owners(columns.entity_counts)]
+    if (blank := sentences[tokens.lengths[sentences] == 0]).size:
+        raise InputError(f"a text with entities has no words: {tokens.texts[blank[0]]!r}")
+    types = columns.types.among([None, *entity_types], default=0)
+    places = columns.spans + tokens.character_offsets[sentences, None]
+    first, mention_of_entity = distinct(places[:, 0], places[:, 1], types, columns.ids.codes)
+    sentences, characters, entities = sentences[first], columns.spans[first], columns.ids.codes[first]
+    if None in columns.ids.values:
+        unnamed = np.flatnonzero(entities == columns.ids.values.index(None))
+        spans = zip(sentences[unnamed].tolist(), characters[unnamed].tolist(), strict=True)
+        names = Coded.of(tokens.texts[sentence][start:end].casefold() for sentence, (start, end) in spans)
+        entities[unnamed] = names.codes + len(columns.ids.values)
+    covering = tokens.covering(sentences, characters)
+    return Mentions(sentences, characters, covering, types[first], entities), mention_of_entity
+
+
+def _list_rows(columns: Columns, relations: list[str]) -> tuple[np.ndarray, ...]:
+    records = owners(columns.relation_counts)
+    rows = (records, columns.pairs, columns.labels.among(relations, default=UNLABELLED), columns.reviewed)
+    if not columns.all_pairs.any():
+        return rows
+    counts = columns.entity_counts * columns.all_pairs
+    if counts.max() > MAX_ENTITIES:
+        raise InputError(f"record {counts.argmax() + 1} has {counts.max():,} entities; the limit is {MAX_ENTITIES}")
+    owner = owners(counts**2)
+    pairs = np.stack(np.divmod(ranges(np.zeros_like(counts), counts**2), counts[owner]), axis=1)
+    implied = pairs[:, 0] != pairs[:, 1]
+    listed = columns.all_pairs[records]
+    heads, tails = columns.pairs[listed].T
+    implied[offsets_of(counts**2)[records[listed]] + heads * counts[records[listed]] + tails] = False
+    total = int(implied.sum())
+    added = (owner[implied], pairs[implied], np.full(total, relations.index(NO_RELATION)), np.zeros(total, bool))
+    order = np.argsort(np.concatenate([records, added[0]]), kind="stable")
+    return tuple(np.concatenate(parts)[order] for parts in zip(rows, added, strict=True))

@@ -1,0 +1,87 @@
+"""From token ids to vectors: a word table or a Hub encoder, and a character encoding."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from transformers import AutoConfig, AutoModel
+
+from .configuration import JointConfig, RelNoiseConfig
+from .ragged import Ragged
+from .tokens import CHARACTER_BUCKETS, UNKNOWN_ID
+
+
+class WordEmbedder(nn.Module):
+    """A fixed vector for every word, plus a learned adjustment for the commonest, which have the lowest ids."""
+
+    vectors: Tensor
+    blank_id = UNKNOWN_ID
+
+    def __init__(self, config: RelNoiseConfig) -> None:
+        super().__init__()
+        self.size = config.word_size
+        self.word_dropout = config.word_dropout
+        self.trainable = min(config.trainable_words, config.vocab_size)
+        self.register_buffer("vectors", torch.empty(config.vocab_size, config.word_size))
+        self.adjustments = nn.Parameter(torch.empty(self.trainable + 1, config.word_size), self.trainable > 0)
+
+    def reset_parameters(self) -> None:
+        nn.init.normal_(self.vectors, std=0.3)
+        nn.init.zeros_(self.adjustments)
+
+    def look_up(self, input_ids: Tensor) -> Tensor:
+        vectors = functional.embedding(input_ids, self.vectors)
+        if not self.trainable:
+            return vectors
+        return vectors + functional.embedding(input_ids.clamp(max=self.trainable), self.adjustments, self.trainable)
+
+    def forward(self, input_ids: Tensor, layout: Ragged) -> Tensor:
+        if self.training and self.word_dropout:
+            dropped = torch.rand(len(input_ids), device=input_ids.device) < self.word_dropout
+            input_ids = input_ids.masked_fill(dropped, UNKNOWN_ID)
+        return self.look_up(input_ids)
+
+
+class BackboneEmbedder(nn.Module):
+    """A Hub encoder. A sequence longer than it can read is encoded in consecutive parts."""
+
+    def __init__(self, config: RelNoiseConfig) -> None:
+        super().__init__()
+        self.backbone = AutoModel.from_config(AutoConfig.for_model(**(config.backbone or {})))
+        if hasattr(self.backbone, "pooler"):
+            # It would get no gradient, which distributed training takes for a fault.
+            self.backbone.pooler = None
+        self.size = self.backbone.config.hidden_size
+        self.special_tokens = config.special_tokens
+        self.blank_id = config.special_tokens["blank"]
+        # Two for the special tokens, and two that RoBERTa reserves.
+        self.capacity = getattr(self.backbone.config, "max_position_embeddings", 512) - 4
+
+    def look_up(self, input_ids: Tensor) -> Tensor:
+        return self.backbone.get_input_embeddings()(input_ids)
+
+    def forward(self, input_ids: Tensor, layout: Ragged) -> Tensor:
+        opens_part = layout.positions % self.capacity == 0
+        parts = Ragged(torch.bincount(opens_part.cumsum(0) - 1), len(input_ids))
+        framed = functional.pad(parts.pad(input_ids), (1, 1))
+        framed[:, 0] = self.special_tokens["start"]
+        framed.scatter_(1, parts.lengths[:, None] + 1, self.special_tokens["end"])
+        mask = functional.pad(parts.mask, (2, 0), value=True)
+        return parts.unpad(self.backbone(input_ids=framed, attention_mask=mask).last_hidden_state[:, 1:-1])
+
+
+class CharacterEncoder(nn.Module):
+    """A max-pooled convolution over each token's characters, which keep their letter case."""
+
+    def __init__(self, config: JointConfig) -> None:
+        super().__init__()
+        self.size = config.character_filters
+        self.embedding = nn.Embedding(CHARACTER_BUCKETS, config.character_size, padding_idx=0)
+        self.convolution = nn.Linear(3 * config.character_size, config.character_filters)
+
+    def forward(self, spellings: Tensor) -> Tensor:
+        trigrams = self.embedding(functional.pad(spellings, (1, 1)).unfold(1, 3, 1)).flatten(2)
+        return self.convolution(trigrams).max(dim=1).values.tanh()
+
+
+def build_embedder(config: RelNoiseConfig) -> WordEmbedder | BackboneEmbedder:
+    return BackboneEmbedder(config) if config.backbone else WordEmbedder(config)

@@ -1,0 +1,129 @@
+"""The joint extractor: raw sentences in, typed entities and overlapping triples out."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from .base_model import RelationOutput, RelNoisePreTrainedModel
+from .classifier import RelationClassifier, relation_loss
+from .configuration import JointConfig
+from .crf import CRF, tagged_spans
+from .dropout import Dropout
+from .embedders import CharacterEncoder
+from .graph import GraphConvolution
+from .ragged import Ragged, slices
+from .recurrent import BiLSTM
+
+
+class Extraction(NamedTuple):
+    """Entities as spans of the batch's tokens, and the logits of every ordered pair of them within a sentence."""
+
+    spans: Tensor
+    types: Tensor
+    pairs: Tensor
+    logits: Tensor
+
+
+class PairSelection(nn.Module):
+    """Multi-head selection's tanh(U h_i + W h_j + b) (Bekoulis et al. 2018), for pairs of entities only.
+
+    An entity's h is its mean state and its type. The pair's distance and the words between are added to the sum.
+    """
+
+    def __init__(self, config: JointConfig, size: int) -> None:
+        super().__init__()
+        self.max_distance = config.max_distance
+        self.types = nn.Embedding(len(config.entity_types) + 1, config.type_size)
+        self.roles = nn.Linear(size + config.type_size, 2 * config.selection_size)
+        self.distances = nn.Embedding(2 * config.max_distance + 1, config.type_size)
+        self.words = nn.Linear(size, config.selection_size)
+        self.gap = nn.Linear(config.selection_size + config.type_size, config.selection_size)
+
+    def forward(self, states: Tensor, spans: Tensor, types: Tensor, pairs: Tensor) -> Tensor:
+        inside, entities = slices(states, spans[:, 0], spans[:, 1])
+        as_head, as_tail = self.roles(torch.cat([entities.mean(inside), self.types(types)], dim=1)).chunk(2, dim=1)
+        heads, tails = pairs.unbind(1)
+        starts, ends = torch.minimum(spans[heads, 1], spans[tails, 1]), torch.maximum(spans[heads, 0], spans[tails, 0])
+        between, gaps = slices(self.words(states), starts, ends)
+        distances = (gaps.lengths + 1).clamp(max=self.max_distance) * (spans[tails, 0] - spans[heads, 0]).sign()
+        gap = self.gap(torch.cat([gaps.max(between), self.distances(distances + self.max_distance)], dim=1))
+        return (as_head.index_select(0, heads) + as_tail.index_select(0, tails) + gap).tanh()
+
+
+class JointModel(RelNoisePreTrainedModel):
+    """A BiLSTM and a two-way GCN over attention graphs, under a CRF and multi-head selection.
+
+    After "Entity-Relationship Joint Extraction Model Infused with Reinforcement Learning",
+    doi 10.12178/1001-0548.2023107.
+    """
+
+    config_class = JointConfig
+    finds_entities = True
+
+    def __init__(self, config: JointConfig) -> None:
+        super().__init__(config)
+        types = len(config.entity_types) + 1
+        self.characters = CharacterEncoder(config)
+        self.dropout = Dropout(config.dropout)
+        self.lstm = BiLSTM(self.embedder.size + self.characters.size, config.lstm_size)
+        self.graphs = nn.ModuleList(GraphConvolution(config, self.lstm.size) for _ in range(config.graph_layers))
+        self.emissions = nn.Linear(self.lstm.size, 2 * types + 1)
+        self.crf = CRF(types)
+        self.selection = PairSelection(config, self.lstm.size)
+        self.classifier = RelationClassifier(config.selection_size, config.num_labels)
+        self.finish(config.selection_size)
+
+    def encode(self, input_ids: Tensor, layout: Ragged, spellings: Tensor, spelling_ids: Tensor) -> Tensor:
+        characters = self.characters(spellings).index_select(0, spelling_ids)
+        tokens = torch.cat([self.embedder(input_ids, layout), characters], dim=1)
+        states = layout.pad(self.dropout(self.lstm(self.dropout(tokens), layout)))
+        for graph in self.graphs:
+            states = graph(states, layout.mask)
+        return layout.unpad(states)
+
+    def forward(
+        self,
+        input_ids: Tensor,
+        lengths: Tensor,
+        spellings: Tensor,
+        spelling_ids: Tensor,
+        spans: Tensor,
+        entity_types: Tensor,
+        pairs: Tensor,
+        tags: Tensor | None = None,
+        labels: Tensor | None = None,
+        weights: Tensor | None = None,
+    ) -> RelationOutput:
+        """Scores given pairs of given entities, as training does. `extract` finds its own.
+
+        Args:
+            input_ids: the tokens of every sentence, end to end.
+            lengths: the number of tokens in each sentence.
+            spellings: [spelling, character], the batch's distinct tokens as written.
+            spelling_ids: each token's row of `spellings`.
+            spans: [entity, start or end], as places in `input_ids`.
+            entity_types: each entity's type.
+            pairs: [pair, head or tail], as rows of `spans`.
+            tags: each token's BIO tag.
+            labels: [pair, relation] targets from 0 to 1.
+            weights: each pair's share in the loss.
+        """
+        layout = Ragged(lengths, len(input_ids))
+        states = self.encode(input_ids, layout, spellings, spelling_ids)
+        vectors = self.selection(states, spans, entity_types, pairs)
+        logits = self.classifier(vectors)
+        loss = None
+        if labels is not None:
+            losses = relation_loss(logits, labels, self.config.multi_label)
+            losses = losses if weights is None else losses * weights
+            loss = (self.crf(self.emissions(states), tags, layout).sum() + losses.sum()) / len(lengths)
+        return RelationOutput(loss=loss, logits=logits, vectors=vectors)
+
+    def extract(self, input_ids: Tensor, lengths: Tensor, spellings: Tensor, spelling_ids: Tensor) -> Extraction:
+        layout = Ragged(lengths, len(input_ids))
+        states = self.encode(input_ids, layout, spellings, spelling_ids)
+        spans, types = tagged_spans(self.crf.decode(self.emissions(states), layout))
+        sentences = layout.rows[spans[:, 0]]
+        pairs = (sentences[:, None] == sentences).fill_diagonal_(False).nonzero()
+        return Extraction(spans, types, pairs, self.classifier(self.selection(states, spans, types, pairs)))

@@ -1,0 +1,167 @@
+"""From records to predictions: the one path behind the pipeline, the commands and evaluation."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import AutoModel, AutoProcessor
+
+from .arrays import offsets_of
+from .base_model import RelNoisePreTrainedModel
+from .classifier import contenders, probabilities
+from .corpus import Columns, Corpus
+from .processing import Batch, RelNoiseProcessor
+from .schema import Entity, InputError, Record
+
+Prediction = dict[str, Any]
+
+# A CPU is quickest while a batch fits its cache; a GPU, when it is launched as seldom as possible.
+CPU_BATCH_TOKENS = 4096
+GPU_BATCH_TOKENS = 131_072
+
+
+def best_device() -> torch.device:
+    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+
+
+class Predictor:
+    """A model with its processor."""
+
+    def __init__(self, model: RelNoisePreTrainedModel, processor: RelNoiseProcessor) -> None:
+        self.model = model
+        self.processor = processor
+        self.config = model.config
+        self.finds_entities = model.finds_entities
+        self.entity_types = model.config.entity_types
+
+    @classmethod
+    def from_pretrained(cls, folder_or_id: str | PathLike[str]) -> "Predictor":
+        """Loads both, with the model on the accelerator if there is one."""
+        model = AutoModel.from_pretrained(folder_or_id).to(best_device())
+        return cls(model, AutoProcessor.from_pretrained(folder_or_id))
+
+    def predict(self, records: Sequence[Record]) -> list[Prediction]:
+        """One prediction for each record: `relations` and `scores` for a single pair, else `entities` and `triples`."""
+        corpus = self.processor.corpus(Columns.of(records))
+        if self.finds_entities:
+            return self.extract(corpus, self.config.threshold)
+        return self._describe_pairs(records, corpus, self.scores(corpus))
+
+    def scores(self, corpus: Corpus, units: np.ndarray | None = None) -> np.ndarray:
+        """[example, relation] probabilities, for ascending units or for all."""
+        logits = self.read(corpus, self.processor.units(corpus) if units is None else units, ["logits"])["logits"]
+        return probabilities(torch.from_numpy(logits), self.config.multi_label).numpy()
+
+    def read(self, corpus: Corpus, units: np.ndarray, fields: Sequence[str]) -> dict[str, np.ndarray]:
+        """The model's outputs of these names, for the examples of ascending units."""
+        examples = self.processor.examples(corpus, units)
+        shapes = {"logits": (self.config.num_labels,), "vectors": (self.model.vector_size,), "divergence": ()}
+        outputs = {name: np.empty((len(examples), *shapes[name]), np.float32) for name in fields}
+        with self._inference():
+            for part in self._parts(corpus, units):
+                output = self.model(**self._on_device(self.processor.batch(corpus, part)))
+                places = np.searchsorted(examples, self.processor.examples(corpus, part))
+                for name, values in outputs.items():
+                    values[places] = output[name].float().cpu().numpy()
+        return outputs
+
+    def extract(self, corpus: Corpus, threshold: float) -> list[Prediction]:
+        """The joint model's own entities and triples for each record."""
+        tokens, types = corpus.tokens, [None, *self.entity_types]
+        found: list[Prediction] = [{"entities": [], "triples": []} for _ in tokens.texts]
+        with self._inference():
+            for part in self._parts(corpus, self.processor.units(corpus)):
+                batch = self._on_device(self.processor.text_batch(corpus, part))
+                spans, type_ids, pairs, logits = (values.cpu() for values in self.model.extract(**batch))
+                first, last = self.processor.places(corpus, part)[spans.numpy() - [0, 1]].T
+                sentences = np.searchsorted(tokens.token_offsets, first, side="right") - 1
+                characters = np.stack([tokens.starts[first], tokens.ends[last]]) - tokens.character_offsets[sentences]
+                entities = []
+                for sentence, start, end, kind in zip(sentences, *characters.tolist(), type_ids.tolist(), strict=True):
+                    entities.append(
+                        _describe(tokens.texts[sentence], {"start": start, "end": end, "type": types[kind]})
+                    )
+                    found[sentence]["entities"].append(entities[-1])
+                scores = probabilities(logits, self.config.multi_label).numpy()
+                ends = pairs.tolist()
+                for pair, relation, score in self._decisions(scores, threshold):
+                    head, tail = ends[pair]
+                    found[sentences[head]]["triples"].append(_triple(entities[head], relation, entities[tail], score))
+        return [found[sentence] for sentence in corpus.record_sentences]
+
+    def _describe_pairs(self, records: Sequence[Record], corpus: Corpus, scores: np.ndarray) -> list[Prediction]:
+        names, rows = self.config.relations, corpus.rows
+        chosen: dict[int, list[tuple[str, float]]] = {}
+        for example, relation, score in self._decisions(scores, self.config.threshold):
+            chosen.setdefault(example, []).append((relation, score))
+        bounds = np.searchsorted(rows.records, np.arange(len(records) + 1)).tolist()
+        examples, pairs = rows.examples.tolist(), rows.pairs.tolist()
+        predictions = []
+        for record, first, last in zip(records, bounds, bounds[1:], strict=False):
+            if record["all_pairs"] and not record["entities"]:
+                raise InputError(
+                    f"this model needs the entities of {record['text'][:40]!r}; a joint model finds its own"
+                )
+            candidates = dict(zip(examples[first:last], pairs[first:last], strict=True))
+            if len(candidates) == 1 and not record["all_pairs"]:
+                relations = [relation for relation, _ in chosen.get(examples[first], ())]
+                named_scores = dict(zip(names, scores[examples[first]].tolist(), strict=True))
+                predictions.append({"relations": relations, "scores": named_scores})
+            else:
+                entities = [_describe(record["text"], entity) for entity in record["entities"]]
+                triples = [
+                    _triple(entities[head], relation, entities[tail], score)
+                    for example, (head, tail) in candidates.items()
+                    for relation, score in chosen.get(example, ())
+                ]
+                predictions.append({"entities": entities, "triples": triples})
+        return predictions
+
+    def _decisions(self, scores: np.ndarray, threshold: float) -> Iterator[tuple[int, str, float]]:
+        """The row, relation and score of each prediction, best first."""
+        rows, columns = np.nonzero(contenders(scores, self.config.multi_label) > threshold)
+        order = np.argsort(-scores[rows, columns], kind="stable")
+        rows, columns = rows[order], columns[order]
+        relations = map(self.config.id2label.__getitem__, columns.tolist())
+        return zip(rows.tolist(), relations, scores[rows, columns].tolist(), strict=True)
+
+    def _parts(self, corpus: Corpus, units: np.ndarray) -> list[np.ndarray]:
+        """Batches of like length and bounded size."""
+        if len(units) < 2:
+            return [units] * len(units)
+        lengths = self.processor.lengths(corpus, units)
+        order = np.argsort(lengths, kind="stable")
+        budget = CPU_BATCH_TOKENS if self.model.device.type == "cpu" else GPU_BATCH_TOKENS
+        # The second key keeps a very long sentence from being the width that many short ones are padded to.
+        keys = offsets_of(lengths[order])[:-1] // budget + lengths[order] // 128
+        return np.split(units[order], np.flatnonzero(np.diff(keys)) + 1)
+
+    def _on_device(self, batch: Batch) -> Batch:
+        device = self.model.device
+        return {name: values.to(device) for name, values in batch.items()}
+
+    @contextmanager
+    def _inference(self) -> Iterator[None]:
+        training = self.model.training
+        if training:
+            self.model.eval()
+        try:
+            with torch.no_grad():
+                yield
+        finally:
+            if training:
+                self.model.train()
+
+
+def _describe(text: str, entity: Entity) -> Prediction:
+    name = text[entity["start"] : entity["end"]]
+    # Some sub-word tokenizers count the space before a word as part of it.
+    start = entity["end"] - len(name.lstrip())
+    return {"text": name.lstrip(), "start": start, "end": entity["end"], "type": entity.get("type")}
+
+
+def _triple(head: Prediction, relation: str, tail: Prediction, score: float) -> Prediction:
+    return {"head": head, "relation": relation, "tail": tail, "score": score}

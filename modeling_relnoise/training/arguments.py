@@ -1,0 +1,75 @@
+"""The Trainer's arguments, and each model's recipe for those left open."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from transformers import HfArgumentParser, TrainingArguments
+
+from modeling_relnoise.models.configuration import RelNoiseConfig
+from modeling_relnoise.models.schema import InputError
+
+
+class Recipe(NamedTuple):
+    """A run lasts about `steps` batches, within the bounds on its rounds, so that small data is seen more often."""
+
+    learning_rate: float
+    batch_size: int
+    steps: int
+    min_rounds: int
+    max_rounds: int
+
+    def rounds(self, batches_per_round: int) -> int:
+        return min(max(round(self.steps / batches_per_round), self.min_rounds), self.max_rounds)
+
+
+RECIPES = {
+    "relnoise-pcnn": Recipe(learning_rate=3e-3, batch_size=128, steps=2000, min_rounds=4, max_rounds=25),
+    "relnoise-bilstm": Recipe(learning_rate=3e-3, batch_size=64, steps=4000, min_rounds=4, max_rounds=30),
+    "relnoise-joint": Recipe(learning_rate=3e-3, batch_size=16, steps=6000, min_rounds=4, max_rounds=80),
+}
+
+
+def recipe_for(config: RelNoiseConfig) -> Recipe:
+    recipe = RECIPES[config.model_type]
+    if config.backbone:
+        return Recipe(learning_rate=1e-3, batch_size=recipe.batch_size // 2, steps=1200, min_rounds=2, max_rounds=15)
+    return recipe
+
+
+def _flag(default: Any, help: str) -> Any:
+    return field(default=default, metadata={"help": help})
+
+
+@dataclass
+class RelNoiseTrainingArguments(TrainingArguments):
+    """`TrainingArguments`, with denoising. An epoch is a round: the denoiser makes a new plan before each."""
+
+    _VALID_DICT_FIELDS = [*TrainingArguments._VALID_DICT_FIELDS, "denoiser_settings"]  # noqa: RUF012
+
+    denoiser: str = _flag("crossfit", "none, dcre, arnor, rl, crossfit or random.")
+    denoiser_settings: dict | str | None = _flag(None, "The denoiser's settings, as a JSON object.")
+    negatives_per_positive: float = _flag(1.0, "Each round draws this many no-relation examples for each positive.")
+    backbone_learning_rate: float = _flag(5e-5, "The learning rate of a Hub encoder.")
+    overwrite_output_dir: bool = _flag(False, "Replace the model and checkpoints that output_dir holds.")
+
+    learning_rate: float | None = _flag(None, "Default: from the model's recipe.")
+    per_device_train_batch_size: int | None = _flag(None, "Pairs, bags or sentences. Default: from the model's recipe.")
+    num_train_epochs: float | None = _flag(None, "Default: from the model's recipe and the size of the data.")
+    max_grad_norm: float = 5.0
+    eval_strategy: str = "epoch"
+    save_strategy: str = "epoch"
+    logging_strategy: str = "epoch"
+    save_total_limit: int | None = 2
+    load_best_model_at_end: bool = True
+    metric_for_best_model: str | None = "f1"
+    # Testing every loss for NaN would make a GPU wait at each step.
+    logging_nan_inf_filter: bool = False
+
+
+def parse_arguments(flags: Sequence[str]) -> RelNoiseTrainingArguments:
+    parser = HfArgumentParser(RelNoiseTrainingArguments, usage="relnoise train --help", allow_abbrev=False)
+    try:
+        return parser.parse_args_into_dataclasses(list(flags), look_for_args_file=False)[0]
+    except ValueError as error:
+        raise InputError(str(error)) from None
