@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 
 NEGATIVES_PER_POSITIVE = 3.0
 HELD_OUT_SHARE = 0.1
-_BATCH_SENTENCES = 1_000
+_BATCH_SENTENCES = 2_000
 _UNRELATED = (NO_RELATION,)
 
 
@@ -41,7 +41,7 @@ def label_documents(
     if not 0 <= negatives_per_positive < math.inf:
         raise InputError(f"negatives_per_positive must be a number from 0 up, not {negatives_per_positive}")
     kb = as_knowledge_base(kb)
-    coverage = Coverage(facts=kb.fact_counts())
+    coverage = Coverage(facts=kb.fact_counts)
     # How many unrelated pairs to keep is known only at the end. Until then they wait on disk, not in memory.
     with tempfile.TemporaryFile() as spool:
         with pa.ipc.new_stream(spool, SCHEMA) as writer:

@@ -57,6 +57,7 @@ class KnowledgeBase:
         self.entries: dict[str, Entry] = {}
         self.keys_by_name: dict[str, tuple[str, ...]] = {}
         self.relations_by_pair: dict[tuple[str, str], tuple[str, ...]] = {}
+        self.fact_counts: Counter[str] = Counter()
         self._capitalised: set[str] = set()
         self._relation_names, self._type_names = _FirstSpellings(), _FirstSpellings()
 
@@ -75,10 +76,6 @@ class KnowledgeBase:
             logger.warning(message, source, len(skipped), unit, skipped[0])
         if not self.relations_by_pair:
             raise InputError(f"{source}: there are no facts")
-
-    def fact_counts(self) -> Counter[str]:
-        """The number of distinct facts of each relation."""
-        return Counter(relation for relations in self.relations_by_pair.values() for relation in relations)
 
     def has_fact(self, head_name: str, relation: str, tail_name: str) -> bool:
         """Whether the relation holds between any entities that bear the two folded names."""
@@ -115,6 +112,7 @@ class KnowledgeBase:
         relations = self.relations_by_pair.get(pair, ())
         if relation not in relations:
             self.relations_by_pair[pair] = (*relations, relation)
+            self.fact_counts[relation] += 1
         return True
 
     def _add_entity(self, row: Mapping[str, str], role: str) -> str:

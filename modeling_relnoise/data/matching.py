@@ -22,13 +22,13 @@ class _Folding(dict[int, str]):
 
     def __missing__(self, code: int) -> str:
         character = chr(code)
-        base, *marks = unicodedata.normalize("NFKD", character)
+        parts = unicodedata.normalize("NFKD", character)
         if character.isspace():
             folded = " "
         elif "\u0300" <= character <= "\u036f" or unicodedata.category(character) in ("Cc", "Cf"):
             folded = ""  # a loose accent, a soft hyphen or another invisible mark
-        elif base.isascii() and all(map(unicodedata.combining, marks)):
-            folded = base.lower()
+        elif parts[0].isascii() and all(map(unicodedata.combining, parts[1:])):
+            folded = parts[0].lower()
         else:
             folded = min(character.casefold(), character.lower(), key=len)[0]
         self[code] = folded

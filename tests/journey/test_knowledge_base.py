@@ -69,7 +69,7 @@ def test_ids_types_and_aliases_come_from_a_dataset_or_parquet(tmp_path):
 
 def test_rows_that_state_nothing_are_reported(tmp_path, caplog):
     (tmp_path / "facts.csv").write_text("head,relation,tail\nAda,knows,Bo\nAda,None,Cy\nBo,knows,bo\n")
-    assert KnowledgeBase(tmp_path / "facts.csv").fact_counts() == {"knows": 1}
+    assert KnowledgeBase(tmp_path / "facts.csv").fact_counts == {"knows": 1}
     assert "ignoring 2 row(s)" in caplog.text
 
 

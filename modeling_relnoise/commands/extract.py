@@ -1,0 +1,21 @@
+"""`relnoise extract`: documents in, one row per fact out."""
+
+import logging
+from pathlib import Path
+
+from modeling_relnoise.data.documents import refuse_to_overwrite
+from modeling_relnoise.extraction import extract_facts
+from modeling_relnoise.extraction.writers import writer_for
+from modeling_relnoise.models.prediction import Predictor
+
+logger = logging.getLogger(__name__)
+
+
+def run(model: str, path: str, output_file: str, kb: str | None = None, ner_model: str | None = None) -> None:
+    output = Path(output_file)
+    write = writer_for(output)
+    refuse_to_overwrite([output], [path, kb])
+    facts = extract_facts(Predictor.from_pretrained(model), path, kb, ner_model)
+    write(facts, output)
+    new = f", {sum(fact['status'] == 'new' for fact in facts):,} of them new," if kb else ""
+    logger.info("Wrote %s facts%s to %s", f"{len(facts):,}", new, output)
