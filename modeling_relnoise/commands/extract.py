@@ -3,7 +3,8 @@
 import logging
 from pathlib import Path
 
-from modeling_relnoise.data.documents import refuse_to_overwrite
+from modeling_relnoise.data.documents import check_not_among
+from modeling_relnoise.data.output import check_not_input
 from modeling_relnoise.extraction import extract_facts
 from modeling_relnoise.extraction.writers import writer_for
 from modeling_relnoise.models.prediction import Predictor
@@ -14,7 +15,8 @@ logger = logging.getLogger(__name__)
 def run(model: str, path: str, output_file: str, kb: str | None = None, ner_model: str | None = None) -> None:
     output = Path(output_file)
     write = writer_for(output)
-    refuse_to_overwrite([output], [path, kb])
+    check_not_input(output, path, kb)
+    check_not_among(output, path)
     facts = extract_facts(Predictor.from_pretrained(model), path, kb, ner_model)
     write(facts, output)
     new = f", {sum(fact['status'] == 'new' for fact in facts):,} of them new," if kb else ""

@@ -4,7 +4,6 @@ import io
 import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import product
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -52,12 +51,10 @@ def read_sentences(documents: Documents) -> Iterator[Sentence]:
             offset += len(passage)
 
 
-def refuse_to_overwrite(outputs: Iterable[Path], inputs: Iterable[AnyPath | None]) -> None:
-    """Stop if an output is one of the inputs, or would be read as a document of an input folder."""
-    for output, given in product(outputs, filter(None, inputs)):
-        inside = output.resolve().is_relative_to(Path(given).resolve()) and _suffix(output) in _FOLDER_SUFFIXES
-        if inside or (output.exists() and output.samefile(given)):
-            raise InputError(f"{output} would overwrite or join the input {given}; choose another place for it")
+def check_not_among(output: Path, documents: AnyPath) -> None:
+    """Stop if writing `output` would replace a document in a folder, or add one to it."""
+    if Path(documents).resolve() in output.resolve().parents and _suffix(output) in _FOLDER_SUFFIXES:
+        raise InputError(f"{output} would be one of the documents: write it outside {documents}")
 
 
 def _documents(documents: Documents) -> Iterator[tuple[str, Iterable[str]]]:

@@ -7,6 +7,7 @@ from functools import cache
 from transformers import AutoConfig, pipeline
 
 from modeling_relnoise.data.knowledge_base import KnowledgeBase
+from modeling_relnoise.models.prediction import loading
 from modeling_relnoise.models.schema import Entity, InputError
 
 logger = logging.getLogger(__name__)
@@ -27,10 +28,8 @@ def knowledge_base_finder(kb: KnowledgeBase) -> EntityFinder:
 
 def ner_finder(ner_model: str) -> EntityFinder:
     """Entities from a token-classification model, given by folder or Hub id."""
-    try:
+    with loading(ner_model, "an NER model"):
         config = AutoConfig.from_pretrained(ner_model, trust_remote_code=False)
-    except ValueError as error:
-        raise InputError(f"{ner_model} is not a model that transformers can load: {error}") from None
     # Any other checkpoint would load too, and tag at random.
     if not any(name.endswith("ForTokenClassification") for name in config.architectures or ()):
         raise InputError(f"{ner_model} is not a token-classification (NER) model")

@@ -3,14 +3,17 @@
 import logging
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
-from typing import Any, Literal, Protocol, TypedDict
+from os import PathLike
+from typing import Any, Literal, TypedDict
 
 from tqdm.auto import tqdm
 
 from modeling_relnoise.data.documents import Documents, Sentence, read_sentences
+from modeling_relnoise.data.files import AnyPath
 from modeling_relnoise.data.knowledge_base import Entry, Facts, KnowledgeBase, as_knowledge_base
 from modeling_relnoise.data.matching import MAX_NAMES_IN_SENTENCE, fold
 from modeling_relnoise.extraction.entities import EntityFinder, knowledge_base_finder, ner_finder, type_translator
+from modeling_relnoise.models.prediction import Predictor
 from modeling_relnoise.models.schema import InputError, Record
 
 logger = logging.getLogger(__name__)
@@ -19,18 +22,6 @@ MAX_EVIDENCE = 10
 _BATCH_SENTENCES = 2_000
 
 Triple = Mapping[str, Any]
-
-
-class TriplePredictor(Protocol):
-    """What extraction needs of a model. `training.inference.Predictor` is one."""
-
-    @property
-    def finds_entities(self) -> bool: ...
-
-    @property
-    def entity_types(self) -> list[str]: ...
-
-    def predict(self, records: list[Record]) -> list[dict[str, Any]]: ...
 
 
 class Mention(TypedDict):
@@ -67,12 +58,17 @@ class ExtractedFact(TypedDict):
 
 
 def extract_facts(
-    model: TriplePredictor, documents: Documents, kb: KnowledgeBase | Facts | None = None, ner_model: str | None = None
+    model: Predictor | AnyPath,
+    documents: Documents,
+    kb: KnowledgeBase | Facts | None = None,
+    ner_model: str | None = None,
 ) -> list[ExtractedFact]:
     """The facts that the documents state, best first. Only the facts are held in memory, not the documents.
 
     A pair model takes its entities from `ner_model` or else from `kb`. With `kb`, each fact is marked known or new.
     """
+    if isinstance(model, str | PathLike):
+        model = Predictor.from_pretrained(model)
     kb = None if kb is None else as_knowledge_base(kb)
     find_entities = _entity_finder(model, kb, ner_model)
     facts: dict[tuple[str, str, str], ExtractedFact] = {}
@@ -87,7 +83,7 @@ def extract_facts(
     return sorted(facts.values(), key=lambda fact: -fact["score"])
 
 
-def _entity_finder(model: TriplePredictor, kb: KnowledgeBase | None, ner_model: str | None) -> EntityFinder:
+def _entity_finder(model: Predictor, kb: KnowledgeBase | None, ner_model: str | None) -> EntityFinder:
     if model.finds_entities:
         if ner_model:
             raise InputError("this model finds its own entities: leave out --ner_model")
@@ -100,7 +96,7 @@ def _entity_finder(model: TriplePredictor, kb: KnowledgeBase | None, ner_model: 
 
 
 def _read_triples(
-    model: TriplePredictor, find_entities: EntityFinder, sentences: Iterable[Sentence]
+    model: Predictor, find_entities: EntityFinder, sentences: Iterable[Sentence]
 ) -> Iterator[tuple[Sentence, list[Triple]]]:
     translate_type = type_translator(model.entity_types)
     stream = iter(tqdm(sentences, desc="Extracting", unit=" sentences", disable=None, leave=False))
