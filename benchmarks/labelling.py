@@ -16,7 +16,6 @@ from modeling_relnoise.data.alignment import label_documents
 from modeling_relnoise.data.invented import write_world
 from modeling_relnoise.data.knowledge_base import KnowledgeBase
 from modeling_relnoise.extraction import extract_facts
-from modeling_relnoise.models.prediction import Predictor
 
 FILLER = "the board said on Friday that it would review the plan after talks with officials from several regions"
 
@@ -45,7 +44,7 @@ def labelling(folder: Path) -> Callable[[], object]:
 
 
 def extraction(model: str, folder: Path) -> Callable[[], object]:
-    return partial(extract_facts, Predictor.from_pretrained(model), folder / "documents", folder / "facts.csv")
+    return partial(extract_facts, model, folder / "documents", folder / "facts.csv")
 
 
 def peak_megabytes() -> int:

@@ -7,7 +7,6 @@ from modeling_relnoise.data.documents import check_not_among
 from modeling_relnoise.data.output import check_not_input
 from modeling_relnoise.extraction import extract_facts
 from modeling_relnoise.extraction.writers import writer_for
-from modeling_relnoise.models.prediction import Predictor
 
 logger = logging.getLogger(__name__)
 
@@ -17,7 +16,7 @@ def run(model: str, path: str, output_file: str, kb: str | None = None, ner_mode
     write = writer_for(output)
     check_not_input(output, path, kb)
     check_not_among(output, path)
-    facts = extract_facts(Predictor.from_pretrained(model), path, kb, ner_model)
+    facts = extract_facts(model, path, kb, ner_model)
     write(facts, output)
     new = f", {sum(fact['status'] == 'new' for fact in facts):,} of them new," if kb else ""
     logger.info("Wrote %s facts%s to %s", f"{len(facts):,}", new, output)

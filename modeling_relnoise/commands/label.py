@@ -5,8 +5,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from modeling_relnoise.data.alignment import NEGATIVES_PER_POSITIVE, label_documents
-from modeling_relnoise.data.documents import refuse_to_overwrite
-from modeling_relnoise.data.output import atomic_output
+from modeling_relnoise.data.output import atomic_output, check_not_input
 from modeling_relnoise.data.records import to_table
 
 
@@ -14,7 +13,8 @@ def run(
     kb: str, documents: str, output_dir: str, negatives_per_positive: float = NEGATIVES_PER_POSITIVE, seed: int = 0
 ) -> None:
     files = {split: Path(output_dir) / f"{split}.parquet" for split in ("train", "validation", "test")}
-    refuse_to_overwrite(files.values(), [kb, documents])
+    for path in files.values():
+        check_not_input(path, kb, documents)
     splits, coverage = label_documents(kb, documents, negatives_per_positive, seed)
     print(coverage, end="\n\n")
     for split, path in files.items():
