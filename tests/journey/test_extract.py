@@ -8,7 +8,8 @@ import pytest
 import torch
 from transformers import BertConfig, BertForTokenClassification, BertModel, BertTokenizer
 
-from modeling_relnoise.data.documents import refuse_to_overwrite
+from modeling_relnoise.commands import extract, label, train
+from modeling_relnoise.data.invented import write_world
 from modeling_relnoise.extraction import extract_facts
 from modeling_relnoise.extraction.entities import type_translator
 from modeling_relnoise.extraction.facts import MAX_EVIDENCE
@@ -133,8 +134,28 @@ def test_each_format_holds_the_facts_and_keeps_text_as_text(tmp_path):
     assert (edge["relation"], edge["score"], edge["evidence"]) == ("born_in", 0.9, sentence.replace("\x07", " "))
 
 
-def test_unusable_output_files_are_refused(tmp_path):
-    with pytest.raises(InputError, match="must end in"):
-        writer_for(Path("facts.xlsx"))
-    with pytest.raises(InputError, match="would overwrite or join"):
-        refuse_to_overwrite([tmp_path / "facts.jsonl"], [tmp_path])
+@pytest.mark.parametrize(
+    ("output", "message"),
+    [("facts.xlsx", "must end in"), ("kb.csv", "is an input"), ("news/facts.jsonl", "one of the documents")],
+)
+def test_unusable_output_files_are_refused_before_any_work(tmp_path, output, message):
+    with pytest.raises(InputError, match=message):
+        extract.run(str(tmp_path), str(tmp_path / "news"), str(tmp_path / output), kb=str(tmp_path / "kb.csv"))
+
+
+def test_label_train_and_extract_find_the_facts_that_the_table_lacks(tmp_path):
+    world = write_world(tmp_path, sentences=1200, noise=0)
+    kb, documents, corpus, model = map(str, (world.knowledge_base, world.documents, tmp_path / "c", tmp_path / "m"))
+    label.run(kb, documents, corpus)
+    train.run("pcnn", model, dataset=corpus, denoiser="none")
+    extract.run(model, documents, str(tmp_path / "found.jsonl"), kb=kb)
+
+    facts = [json.loads(line) for line in (tmp_path / "found.jsonl").read_bytes().splitlines()]
+    found = {(fact["head"], fact["relation"], fact["tail"]): fact["status"] for fact in facts}
+    assert all((status == "known") == (fact in world.known) for fact, status in found.items())
+    new = {fact for fact, status in found.items() if status == "new"}
+    assert len(new & set(world.stated.values())) > len(new) / 2 > 1
+    for fact in facts:
+        best = fact["evidence"][0]
+        sentence = Path(best["source"]).read_text()[best["offset"] :]
+        assert sentence[best["tail"]["start"] : best["tail"]["end"]] == fact["tail"]

@@ -102,7 +102,7 @@ def test_the_command_writes_splits_that_share_no_pair_and_point_at_the_files(wor
 
 def test_the_command_does_not_overwrite_its_input(world, tmp_path):
     (tmp_path / "test.parquet").write_text("mine")
-    with pytest.raises(InputError, match="would overwrite"):
+    with pytest.raises(InputError, match="is an input"):
         label.run(str(world.knowledge_base), str(tmp_path / "test.parquet"), str(tmp_path))
     assert (tmp_path / "test.parquet").read_text() == "mine"
 
