@@ -6,6 +6,7 @@ from torch.nn import functional
 
 from .configuration import JointConfig
 from .dropout import Dropout
+from .schema import InputError
 
 
 def neighbours(mask: Tensor) -> Tensor:
@@ -62,6 +63,8 @@ class GraphConvolution(nn.Module):
 
     def __init__(self, config: JointConfig, size: int) -> None:
         super().__init__()
+        if size % (2 * config.graph_heads):
+            raise InputError(f"graph_heads ({config.graph_heads}) must divide lstm_size ({config.lstm_size})")
         self.heads = config.graph_heads
         self.graph = GRAPHS[config.graph](size, config.graph_heads)
         self.messages = nn.Linear(size, size)

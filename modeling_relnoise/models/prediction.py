@@ -3,15 +3,18 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from transformers import AutoModel, AutoProcessor
+from safetensors import SafetensorError
+from transformers import AutoConfig, AutoModel, AutoProcessor
 
 from .arrays import offsets_of
 from .base_model import RelNoisePreTrainedModel
 from .classifier import contenders, probabilities
+from .configuration import RelNoiseConfig
 from .corpus import Columns, Corpus
 from .processing import Batch, RelNoiseProcessor
 from .schema import Entity, InputError, Record
@@ -27,6 +30,18 @@ def best_device() -> torch.device:
     return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
 
 
+@contextmanager
+def loading(folder_or_id: str | PathLike[str], what: str) -> Iterator[None]:
+    """Says what was being loaded when transformers fails, whose errors speak of the Hub even for a mistyped folder."""
+    try:
+        yield
+    except (OSError, ValueError, SafetensorError) as error:
+        cause = str(error).partition("\n")[0]
+        if not Path(folder_or_id).is_dir():
+            cause = f"there is no such folder, and as a Hub id: {cause}"
+        raise InputError(f"cannot load {what} from {folder_or_id}: {cause}") from error
+
+
 class Predictor:
     """A model with its processor."""
 
@@ -40,14 +55,22 @@ class Predictor:
     @classmethod
     def from_pretrained(cls, folder_or_id: str | PathLike[str]) -> "Predictor":
         """Loads both, with the model on the accelerator if there is one."""
-        model = AutoModel.from_pretrained(folder_or_id).to(best_device())
-        return cls(model, AutoProcessor.from_pretrained(folder_or_id))
+        with loading(folder_or_id, "a model"):
+            config = AutoConfig.from_pretrained(folder_or_id, trust_remote_code=False)
+            if isinstance(config, RelNoiseConfig):
+                model = AutoModel.from_pretrained(folder_or_id, trust_remote_code=False).to(best_device())
+                return cls(model, AutoProcessor.from_pretrained(folder_or_id, trust_remote_code=False))
+        raise InputError(f"{folder_or_id} is a {config.model_type} model, not one that relnoise trained")
 
     def predict(self, records: Sequence[Record]) -> list[Prediction]:
         """One prediction for each record: `relations` and `scores` for a single pair, else `entities` and `triples`."""
         corpus = self.processor.corpus(Columns.of(records))
         if self.finds_entities:
             return self.extract(corpus, self.config.threshold)
+        if records and not any(record["entities"] for record in records):
+            raise InputError(
+                f"this model needs the entities of {records[0]['text'][:40]!r}; a joint model finds its own"
+            )
         return self._describe_pairs(records, corpus, self.scores(corpus))
 
     def scores(self, corpus: Corpus, units: np.ndarray | None = None) -> np.ndarray:
@@ -101,10 +124,6 @@ class Predictor:
         examples, pairs = rows.examples.tolist(), rows.pairs.tolist()
         predictions = []
         for record, first, last in zip(records, bounds, bounds[1:], strict=False):
-            if record["all_pairs"] and not record["entities"]:
-                raise InputError(
-                    f"this model needs the entities of {record['text'][:40]!r}; a joint model finds its own"
-                )
             candidates = dict(zip(examples[first:last], pairs[first:last], strict=True))
             if len(candidates) == 1 and not record["all_pairs"]:
                 relations = [relation for relation, _ in chosen.get(examples[first], ())]

@@ -3,7 +3,7 @@
 import inspect
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -12,10 +12,11 @@ from transformers import AutoModel, AutoTokenizer, PreTrainedConfig, PreTrainedT
 
 from modeling_relnoise.data.columns import columns_of, is_multi_label
 from modeling_relnoise.data.reading import as_records
+from modeling_relnoise.data.settings import check_settings
 from modeling_relnoise.data.vectors import read_word_vectors
 from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
 from modeling_relnoise.models.corpus import Coded
-from modeling_relnoise.models.prediction import Predictor
+from modeling_relnoise.models.prediction import Predictor, loading
 from modeling_relnoise.models.processing import RelNoiseProcessor
 from modeling_relnoise.models.registry import MODELS
 from modeling_relnoise.models.schema import NO_RELATION, InputError
@@ -24,6 +25,8 @@ from modeling_relnoise.models.tokens import UNKNOWN, common_words, word_tokenize
 # Without vectors, this many of the commonest words are learned from scratch.
 LEARNED_WORDS = 20_000
 _FROM_THE_DATA = {"format_version", "vocab_size", "backbone", "special_tokens", "entity_types", "denoising_head"}
+_MAY_BE_ZERO = {"trainable_words", "context_tokens", "graph_layers", "type_size", "position_size"}
+_WORD_TABLES = ("embedder.vectors", "embedder.adjustments")
 
 
 def build_model(
@@ -49,6 +52,8 @@ def build_model(
     model_class, processor_class = (type(saved.model), type(saved.processor)) if saved else MODELS[str(model)]
     config, windows = _split_settings(settings, model_class, processor_class)
     inherited = saved.config.to_dict() if saved else {}
+    if saved:
+        _check_shapes(saved.model, config)
 
     columns = columns_of(as_records(dataset))
     relations = _extended(saved.config.relations if saved else [NO_RELATION], columns.labels)
@@ -70,7 +75,8 @@ def build_model(
         tokenizer, words, weights = saved.processor.tokenizer, {}, {}
     else:
         known = _saved_words(saved) if saved else read_word_vectors(word_vectors) if word_vectors else None
-        tokenizer, words, weights = _from_words(columns.texts.values, known, config.get("word_size"))
+        from_scratch = bool(saved and saved.config.trainable_words >= min(saved.config.vocab_size, LEARNED_WORDS))
+        tokenizer, words, weights = _from_words(columns.texts.values, known, config.get("word_size"), from_scratch)
     built = model_class(model_class.config_class(**inherited | from_data | words | config))
     if saved:
         _inherit(built, saved.model)
@@ -79,20 +85,28 @@ def build_model(
     return built, processor_class(tokenizer, relations, types, **windows)
 
 
-def _window_settings(processor_class: type[RelNoiseProcessor]) -> list[str]:
+def _window_settings(processor_class: type[RelNoiseProcessor]) -> dict[str, Any]:
     parameters = inspect.signature(processor_class).parameters.values()
-    return [parameter.name for parameter in parameters if parameter.default is not parameter.empty]
+    return {each.name: each.annotation for each in parameters if each.default is not each.empty}
 
 
 def _split_settings(
     settings: dict[str, Any], model_class: type[RelNoisePreTrainedModel], processor_class: type[RelNoiseProcessor]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The config's settings and the processor's. A config would accept a misspelled one in silence."""
-    foreign = {each.name for each in fields(PreTrainedConfig)} - {"problem_type"} | _FROM_THE_DATA
-    config = [each.name for each in fields(model_class.config_class) if each.name not in foreign]
+    foreign = {each.name for each in fields(PreTrainedConfig)} | _FROM_THE_DATA
+    config: dict[str, Any] = {
+        each.name: each.type for each in fields(model_class.config_class) if each.name not in foreign
+    }
+    config["problem_type"] = Literal["single_label_classification", "multi_label_classification"]
     windows = _window_settings(processor_class)
-    if unknown := sorted(set(settings) - {*config, *windows}):
-        raise InputError(f"the model has no setting {unknown[0]!r}; it has {', '.join(config + windows)}")
+    types = config | windows
+    check_settings("the model", settings, types)
+    for name, value in settings.items():
+        if name.endswith(("dropout", "threshold")) and not 0 <= value <= 1:
+            raise InputError(f"{name} must be from 0 to 1, not {value}")
+        if types[name] is int and value < (least := int(name not in _MAY_BE_ZERO)):
+            raise InputError(f"{name} must be at least {least}, not {value}")
     return {k: v for k, v in settings.items() if k in config}, {k: v for k, v in settings.items() if k in windows}
 
 
@@ -101,10 +115,12 @@ def _extended(known: list[str], column: Coded) -> list[str]:
 
 
 def _from_backbone(name: str) -> tuple[PreTrainedTokenizerFast, dict[str, Any], dict[str, torch.Tensor]]:
-    tokenizer, encoder = AutoTokenizer.from_pretrained(name), AutoModel.from_pretrained(name, dtype=torch.float32)
+    with loading(name, "an encoder"):
+        encoder = AutoModel.from_pretrained(name, dtype=torch.float32, trust_remote_code=False)
+        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     frame = tokenizer("")["input_ids"]
     blank = tokenizer.unk_token_id if tokenizer.mask_token_id is None else tokenizer.mask_token_id
-    if len(frame) != 2 or blank is None:
+    if len(frame) != 2 or blank is None or encoder.config.is_encoder_decoder:
         raise InputError(f"{name} is not an encoder like BERT, which frames a sentence with two special tokens")
     config = {
         "backbone": encoder.config.to_dict() | {"_name_or_path": ""},
@@ -121,10 +137,12 @@ def _saved_words(saved: Predictor) -> tuple[list[str], np.ndarray]:
 
 
 def _from_words(
-    texts: list[str], known: tuple[list[str], np.ndarray] | None, size: int | None
+    texts: list[str], known: tuple[list[str], np.ndarray] | None, size: int | None, from_scratch: bool
 ) -> tuple[PreTrainedTokenizerFast, dict[str, Any], dict[str, torch.Tensor]]:
     """The training words, commonest first, and then every other word that has a vector."""
     listed, vectors = known or ([], np.empty((0, size or 50), np.float32))
+    if size not in (None, vectors.shape[1]):
+        raise InputError(f"word_size is {size}, but the word vectors are {vectors.shape[1]} wide")
     normalise = word_tokenizer().normalizer.normalize_str
     rows: dict[str, int] = {}
     for row, word in enumerate(listed):
@@ -135,20 +153,30 @@ def _from_words(
     table[0] = 0
     table[[word in rows for word in words]] = torch.from_numpy(vectors[[rows[word] for word in words if word in rows]])
     config = {"vocab_size": len(words), "word_size": table.shape[1]}
-    if sum(word in rows for word in common) < len(common) / 2:
+    if from_scratch or not rows:
+        config["trainable_words"] = min(len(words), LEARNED_WORDS)
+    elif sum(word in rows for word in common) < len(common) / 2:
         config["trainable_words"] = min(len(common) + 1, LEARNED_WORDS)
     tokenizer = PreTrainedTokenizerFast(tokenizer_object=word_tokenizer(words))
     return tokenizer, config, {"vectors": table}
+
+
+def _check_shapes(saved: RelNoisePreTrainedModel, settings: dict[str, Any]) -> None:
+    """Refuses settings under which a saved tensor would have no place, or another meaning."""
+    with torch.device("meta"):
+        tensors = type(saved)(saved.config_class(**saved.config.to_dict() | settings)).state_dict()
+    for name, old in saved.state_dict().items():
+        if name not in _WORD_TABLES and (name not in tensors or tensors[name].shape != old.shape):
+            raise InputError(f"these settings change the shape of the saved model's {name}")
 
 
 def _inherit(model: RelNoisePreTrainedModel, saved: RelNoisePreTrainedModel) -> None:
     """New labels and types come after the old ones, so each saved tensor is the leading corner of its successor."""
     tensors = model.state_dict()
     for name, old in saved.state_dict().items():
-        if name in ("embedder.vectors", "embedder.adjustments"):
+        if name in _WORD_TABLES:
             continue
-        if name not in tensors or any(
-            before > after for before, after in zip(old.shape, tensors[name].shape, strict=True)
-        ):
-            raise InputError(f"these settings change the shape of the saved model's {name}")
+        if name.endswith("types.weight"):
+            # The saved model read a new type as the unknown one, so that is where it starts.
+            tensors[name][:] = old[0]
         tensors[name][tuple(map(slice, old.shape))] = old
