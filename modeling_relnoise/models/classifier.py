@@ -18,7 +18,8 @@ def relation_loss(logits: Tensor, targets: Tensor, multi_label: bool) -> Tensor:
     """The negative log-likelihood of each row's targets, which may be soft."""
     if multi_label:
         return functional.binary_cross_entropy_with_logits(logits.float(), targets, reduction="none").sum(dim=1)
-    return functional.cross_entropy(logits.float(), targets / targets.sum(dim=1, keepdim=True), reduction="none")
+    # A row whose only label is unknown to the model has no target, and so no loss.
+    return functional.cross_entropy(logits.float(), functional.normalize(targets.float(), p=1), reduction="none")
 
 
 def probabilities(logits: Tensor, multi_label: bool) -> Tensor:

@@ -89,7 +89,7 @@ class Rows(NamedTuple):
 
 @dataclass(frozen=True)
 class Corpus:
-    """An example is a distinct ordered pair of mentions, with the labels of all its rows; they follow their sentences."""
+    """An example is a distinct ordered pair of mentions, with all its rows' labels. Examples follow their sentences."""
 
     tokens: Tokens
     mentions: Mentions
@@ -101,6 +101,7 @@ class Corpus:
 
     @classmethod
     def of(cls, columns: Columns, tokens: Tokens, relations: list[str], entity_types: list[str]) -> "Corpus":
+        _check_places(columns, tokens)
         mentions, mention_of_entity = _merge_mentions(columns, tokens, entity_types)
         relations = relations + sorted(set(columns.labels.values) - {None, *relations})
         records, pairs, labels, reviewed = _list_rows(columns, relations)
@@ -152,6 +153,18 @@ class Corpus:
     def require_labels(self) -> None:
         if (missing := self.rows.records[self.rows.labels == UNLABELLED]).size:
             raise InputError(f"{missing.size:,} rows have no relation label; the first is record {missing[0] + 1}")
+
+
+def _check_places(columns: Columns, tokens: Tokens) -> None:
+    """In flat arrays, a place outside its record would quietly point into the next one."""
+    records, (starts, ends) = owners(columns.entity_counts), columns.spans.T
+    lengths = np.diff(tokens.character_offsets)[columns.texts.codes[records]]
+    if (faulty := records[(starts < 0) | (starts >= ends) | (ends > lengths)]).size:
+        raise InputError(f"record {faulty[0] + 1} has an entity that is empty or outside its text")
+    records = owners(columns.relation_counts)
+    outside = (columns.pairs < 0) | (columns.pairs >= columns.entity_counts[records, None])
+    if (faulty := records[outside.any(axis=1)]).size:
+        raise InputError(f"record {faulty[0] + 1} has a relation whose head or tail is not one of its entities")
 
 
 def _merge_mentions(columns: Columns, tokens: Tokens, entity_types: list[str]) -> tuple[Mentions, np.ndarray]:

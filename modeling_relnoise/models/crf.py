@@ -8,6 +8,8 @@ from torch.nn import functional
 from .ragged import Ragged
 
 FORBIDDEN = -1e4
+# Multiplying two steps' matrices takes tags^3 memory for each token, where following one step takes tags^2.
+MAX_TAGS_TO_MULTIPLY = 15
 
 
 class CRF(nn.Module):
@@ -39,11 +41,15 @@ class CRF(nn.Module):
         """Multiplies the steps' matrices in pairs, which takes log(length) rounds rather than one for each token."""
         identity = torch.full_like(transitions, FORBIDDEN).fill_diagonal_(0)
         steps = torch.where(mask[..., None, None], transitions + emissions[:, :, None, :], identity)
-        while steps.shape[1] > 1:
+        while steps.shape[1] > 1 and len(transitions) <= MAX_TAGS_TO_MULTIPLY:
             paired = steps.shape[1] // 2 * 2
             products = (steps[:, 0:paired:2, :, :, None] + steps[:, 1:paired:2, None]).logsumexp(dim=3)
             steps = torch.cat([products, steps[:, paired:]], dim=1)
-        return steps[:, 0, 0].logsumexp(dim=1)
+        first, *others = steps.unbind(1)
+        scores = first[:, 0]
+        for step in others:
+            scores = (scores[:, :, None] + step).logsumexp(dim=1)
+        return scores.logsumexp(dim=1)
 
     @torch.no_grad()
     def decode(self, emissions: Tensor, layout: Ragged) -> Tensor:

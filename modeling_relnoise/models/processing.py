@@ -32,10 +32,11 @@ class RelNoiseProcessor(ProcessorMixin):
 
     def __call__(self, records: Sequence[Record]) -> Batch:
         """A batch of all the records' distinct pairs, with `labels` if they all have them."""
+        if not all("text" in record for record in records):
+            raise InputError("the records have no text; a stock Trainer needs remove_unused_columns=False")
         corpus = self.corpus(Columns.of(records))
-        units = self.units(corpus)
-        batch = self.batch(corpus, units)
-        if corpus.rows.labels.size and UNLABELLED not in corpus.rows.labels:
+        batch = self.batch(corpus, self.units(corpus))
+        if UNLABELLED not in corpus.rows.labels:
             batch["labels"] = torch.from_numpy(corpus.labels[:, : len(self.relations)]).float()
         return batch
 

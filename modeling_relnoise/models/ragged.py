@@ -22,7 +22,9 @@ class Ragged:
     @cached_property
     def mask(self) -> Tensor:
         """True where the padded form holds an element."""
-        return torch.arange(int(self.lengths.max()), device=self.rows.device) < self.lengths[:, None]
+        # An LSTM accepts a batch of no sequences, but not one of no steps.
+        width = int(self.lengths.max()) if len(self.rows) else 1
+        return torch.arange(width, device=self.rows.device) < self.lengths[:, None]
 
     def spread(self, per_sequence: Tensor) -> Tensor:
         return per_sequence.index_select(0, self.rows)

@@ -25,7 +25,9 @@ def word_tokenizer(words: Iterable[str] = ()) -> Tokenizer:
     vocabulary = {word: index for index, word in enumerate(dict.fromkeys(chain([UNKNOWN], words)))}
     tokenizer = Tokenizer(models.WordLevel(vocabulary, UNKNOWN))
     quotes = [normalizers.Replace(Regex("''|``|[“”]"), '"'), normalizers.Replace("’", "'")]
-    tokenizer.normalizer = normalizers.Sequence([normalizers.BertNormalizer(), *quotes])
+    # Treebank tokenisation, as in TACRED, spells brackets out.
+    brackets = [normalizers.Replace("-lrb-", "("), normalizers.Replace("-rrb-", ")")]
+    tokenizer.normalizer = normalizers.Sequence([normalizers.BertNormalizer(), *quotes, *brackets])
     tokenizer.pre_tokenizer = pre_tokenizers.Split(Regex(TOKEN), "removed", invert=True)
     return tokenizer
 
