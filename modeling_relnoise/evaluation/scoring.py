@@ -1,5 +1,6 @@
 """Scores a model on labelled records."""
 
+import logging
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,7 +12,9 @@ from modeling_relnoise.evaluation import metrics
 from modeling_relnoise.models.classifier import contenders
 from modeling_relnoise.models.prediction import Predictor
 from modeling_relnoise.models.processing import RelNoiseProcessor
-from modeling_relnoise.models.schema import Record
+from modeling_relnoise.models.schema import InputError, Record
+
+logger = logging.getLogger(__name__)
 
 # Triples below it are left off the precision-recall curve, and no threshold is chosen there.
 LOWEST_TRIPLE_SCORE = 0.01
@@ -29,10 +32,27 @@ class LabelledSet:
         self.dataset = records
         self.corpus = processor.corpus(columns_of(records))
         self.corpus.require_labels()
+        if not len(self.corpus):
+            raise InputError("there is nothing to score against: the data has no labelled pair of entities")
+        if unknown := self.corpus.relations[len(processor.relations) :]:
+            logger.warning("These labels are unknown to the model, and count as missed: %s", ", ".join(unknown))
 
     @cached_property
-    def records(self) -> list[Record]:
-        return self.dataset.to_list()
+    def sentences(self) -> dict[int, Record]:
+        """The records by place. Rows that each give one pair of a sentence are merged, as extraction finds them all."""
+        merged: dict[int, Record] = {}
+        first_places: dict[str, int] = {}
+        for place, record in enumerate(self.dataset.to_list()):
+            first = merged.setdefault(
+                place if record["all_pairs"] else first_places.setdefault(record["text"], place), record
+            )
+            if first is not record:
+                shift = len(first["entities"])
+                first["entities"] += record["entities"]
+                first["relations"] += [
+                    each | {"head": each["head"] + shift, "tail": each["tail"] + shift} for each in record["relations"]
+                ]
+        return merged
 
     def evaluate(self, predictor: Predictor, threshold: float | None = None) -> Evaluation:
         """Without a threshold, it takes the one with the best F1 here, as only validation data may."""
@@ -52,12 +72,13 @@ class LabelledSet:
         return Evaluation(figures | {"threshold": threshold}, metrics.bag_curve(scores, gold, corpus.entity_pairs))
 
     def _triples(self, predictor: Predictor, threshold: float | None) -> Evaluation:
-        found = predictor.extract(self.corpus, min(LOWEST_TRIPLE_SCORE, threshold or 1))
-        scores, hits, facts = metrics.triple_candidates(found, self.records)
+        found = predictor.extract(self.corpus, min(LOWEST_TRIPLE_SCORE, 1 if threshold is None else threshold))
+        found, records = [found[place] for place in self.sentences], self.sentences.values()
+        scores, hits, facts = metrics.triple_candidates(found, records)
         if threshold is None:
             threshold = metrics.best_threshold(scores, hits, facts)
         said = [each | {"triples": [t for t in each["triples"] if t["score"] > threshold]} for each in found]
         curve = metrics.pr_curve(scores, hits, facts)
         return Evaluation(
-            {**metrics.extraction_metrics(said, self.records), "auc": curve.auc, "threshold": threshold}, curve
+            {**metrics.extraction_metrics(said, records), "auc": curve.auc, "threshold": threshold}, curve
         )
