@@ -17,7 +17,7 @@ TEXTS_AT_ONCE = 8192
 
 # Clitics are cut as GloVe's corpus cuts them, so that "don't" and "do n't" are the same two tokens. Every other
 # mark is a token of its own, whether or not spaces surround it.
-TOKEN = r"\w+?(?=n't\b)|n't\b|'(?:s|re|ve|ll|d|m)\b|\w+|\S"
+TOKEN = r"(?:[a-z]\.){2,}|\w+?(?=n't\b)|n't\b|'(?:s|re|ve|ll|d|m)\b|\w+|\S"
 
 
 def word_tokenizer(words: Iterable[str] = ()) -> Tokenizer:

@@ -4,10 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import torch
 from transformers import HfArgumentParser, TrainingArguments
 
 from modeling_relnoise.models.configuration import RelNoiseConfig
 from modeling_relnoise.models.schema import InputError
+from modeling_relnoise.training import processes
+
+# The whole-set pass needs the whole model in each process, and a plan brings its own soft targets and batch count.
+_UNSUPPORTED = ("fsdp", "deepspeed", "label_smoothing_factor", "auto_find_batch_size")
+_USUAL_STEPS = 500
 
 
 class Recipe(NamedTuple):
@@ -33,7 +39,7 @@ RECIPES = {
 def recipe_for(config: RelNoiseConfig) -> Recipe:
     recipe = RECIPES[config.model_type]
     if config.backbone:
-        return Recipe(learning_rate=1e-3, batch_size=recipe.batch_size // 2, steps=1200, min_rounds=2, max_rounds=15)
+        return Recipe(learning_rate=1e-3, batch_size=recipe.batch_size // 2, steps=1100, min_rounds=2, max_rounds=15)
     return recipe
 
 
@@ -52,11 +58,13 @@ class RelNoiseTrainingArguments(TrainingArguments):
     negatives_per_positive: float = _flag(1.0, "Each round draws this many no-relation examples for each positive.")
     backbone_learning_rate: float = _flag(5e-5, "The learning rate of a Hub encoder.")
     overwrite_output_dir: bool = _flag(False, "Replace the model and checkpoints that output_dir holds.")
+    keep_checkpoints: bool = _flag(False, "Keep the checkpoints once the finished model is saved.")
 
     learning_rate: float | None = _flag(None, "Default: from the model's recipe.")
     per_device_train_batch_size: int | None = _flag(None, "Pairs, bags or sentences. Default: from the model's recipe.")
     num_train_epochs: float | None = _flag(None, "Default: from the model's recipe and the size of the data.")
     max_grad_norm: float = 5.0
+    warmup_steps: float = 0.05
     eval_strategy: str = "epoch"
     save_strategy: str = "epoch"
     logging_strategy: str = "epoch"
@@ -65,6 +73,34 @@ class RelNoiseTrainingArguments(TrainingArguments):
     metric_for_best_model: str | None = "f1"
     # Testing every loss for NaN would make a GPU wait at each step.
     logging_nan_inf_filter: bool = False
+    save_steps: float | None = _flag(None, "Save after this many steps, and not after each round.")
+    logging_steps: float | None = _flag(None, "Log after this many steps, and not after each round.")
+    # That would send the word vectors to every process at every step.
+    ddp_broadcast_buffers: bool | None = False
+
+    def __post_init__(self) -> None:
+        if unsupported := [name for name in _UNSUPPORTED if getattr(self, name)]:
+            raise InputError(f"relnoise does not support {unsupported[0]}")
+        for kind in ("logging", "eval", "save"):
+            steps, strategy = getattr(self, f"{kind}_steps"), getattr(self, f"{kind}_strategy")
+            if steps and strategy == "epoch":
+                setattr(self, f"{kind}_strategy", "steps")
+            elif not steps and strategy == "steps":
+                setattr(self, f"{kind}_steps", (self.logging_steps if kind == "eval" else None) or _USUAL_STEPS)
+        # Without it, the processes of a launch on CPUs would not join up, and bf16 would be refused.
+        self.use_cpu = self.use_cpu or not torch.accelerator.is_available()
+        # The best model is kept in memory, so saving need not follow evaluation as the stock check demands.
+        keep_best, self.load_best_model_at_end = self.load_best_model_at_end, False
+        super().__post_init__()
+        self.load_best_model_at_end = keep_best
+        if self.lr_scheduler_type in ("reduce_lr_on_plateau", "greedy") and self.greater_is_better:
+            self.lr_scheduler_kwargs = {"mode": "max", **(self.lr_scheduler_kwargs or {})}
+        processes.check_launch()
+
+    @property
+    def n_gpu(self) -> int:
+        """At most one for each process: `DataParallel` would cut batches through their sentences and bags."""
+        return min(super().n_gpu, 1)
 
 
 def parse_arguments(flags: Sequence[str]) -> RelNoiseTrainingArguments:
