@@ -2,9 +2,11 @@
 
 from modeling_relnoise.data.reading import as_records, read_records
 from modeling_relnoise.denoising import DENOISERS, Denoiser, Evidence, Plan
+from modeling_relnoise.models.card import add_to_card, model_card
 from modeling_relnoise.models.configuration import BiLSTMConfig, JointConfig, PCNNConfig
 from modeling_relnoise.models.joint_model import JointModel
 from modeling_relnoise.models.pair_models import BiLSTMModel, PCNNModel
+from modeling_relnoise.models.pipeline import RelationExtractionPipeline
 from modeling_relnoise.models.prediction import Predictor
 from modeling_relnoise.models.processing import JointProcessor, PairProcessor
 from modeling_relnoise.models.registry import register
@@ -30,8 +32,11 @@ __all__ = [
     "Predictor",
     "RelNoiseTrainer",
     "RelNoiseTrainingArguments",
+    "RelationExtractionPipeline",
+    "add_to_card",
     "as_records",
     "build_model",
+    "model_card",
     "read_records",
 ]
 

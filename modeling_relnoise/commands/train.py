@@ -10,6 +10,7 @@ from modeling_relnoise.data.reviews import apply_reviews
 from modeling_relnoise.data.sources import load_named
 from modeling_relnoise.training.arguments import parse_arguments
 from modeling_relnoise.training.building import build_model
+from modeling_relnoise.training.checkpoints import starting_point
 from modeling_relnoise.training.trainer import RelNoiseTrainer
 
 logger = logging.getLogger(__name__)
@@ -33,13 +34,15 @@ def run(
 ) -> None:
     args = parse_arguments(["--output_dir", output_dir, "--denoiser", denoiser, *training_flags])
     args.denoiser_settings = (denoiser_settings or {}) | entailment
+    # A folder that is taken is refused now, before any slow work.
+    starting_point(args)
     splits = load_named(dataset) if dataset else {"train": read_records(str(train_file))}
     validation = read_records(validation_file) if validation_file else splits.get("validation")
     records = apply_reviews(splits["train"], reviews) if reviews else splits["train"]
 
     network, processor = build_model(model, records, word_vectors, backbone, args.seed, **model_settings or {})
     trainer = RelNoiseTrainer(network, args, records, processor, validation)
-    trainer.train(args.resume_from_checkpoint)
+    trainer.train()
     trainer.save_model()
     if trainer.is_world_process_zero():
         logger.info("Saved the model in %s. On the validation data:", output_dir)

@@ -9,9 +9,9 @@ from os import PathLike
 from typing import Any, NamedTuple
 
 from modeling_relnoise.data.files import AnyPath
-from modeling_relnoise.data.formats.fields import canonical_label
 from modeling_relnoise.data.matching import NameMatcher, fold
 from modeling_relnoise.data.tables import LIST_SEPARATOR, Column, cell_text, match_columns, read_table
+from modeling_relnoise.models.fields import canonical_label
 from modeling_relnoise.models.schema import NO_RELATION, Entity, InputError
 
 logger = logging.getLogger(__name__)

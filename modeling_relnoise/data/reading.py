@@ -14,9 +14,9 @@ from datasets import ClassLabel, Dataset, DatasetDict, Features
 
 from modeling_relnoise.data.files import AnyPath, is_parquet
 from modeling_relnoise.data.formats import AnyFormat, PlacedRows, text_file_rows
-from modeling_relnoise.data.formats.fields import Converter, Remarks, Row, canonical_label, list_of
 from modeling_relnoise.data.records import SCHEMA, from_table, to_table
 from modeling_relnoise.data.tables import parquet_batches
+from modeling_relnoise.models.fields import Converter, Remarks, Row, canonical_label, list_of
 from modeling_relnoise.models.schema import NO_RELATION, InputError, Record, Relation
 
 logger = logging.getLogger(__name__)

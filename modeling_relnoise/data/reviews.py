@@ -10,10 +10,10 @@ from uuid import uuid4
 from datasets import Dataset
 
 from modeling_relnoise.data.files import AnyPath
-from modeling_relnoise.data.formats.fields import canonical_label
 from modeling_relnoise.data.output import unguarded
 from modeling_relnoise.data.records import to_table
 from modeling_relnoise.data.tables import Column, read_table
+from modeling_relnoise.models.fields import canonical_label
 from modeling_relnoise.models.schema import NO_RELATION, InputError, Record, Relation
 
 logger = logging.getLogger(__name__)

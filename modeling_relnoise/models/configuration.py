@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from transformers import PreTrainedConfig
 
 from .schema import InputError
+from .sharing import code_references, is_shipped_code
 
 FORMAT_VERSION = 1
 
@@ -21,6 +22,7 @@ class RelNoiseConfig(PreTrainedConfig):
     # How many of the commonest words may move from their vectors. Those that do get memorised with their wrong labels.
     trainable_words: int = 0
     word_dropout: float = 0.0
+    word_rate: float = 1.0
     # The config of a Hub encoder that replaces the word vectors, and the token ids that it needs.
     backbone: dict[str, Any] | None = None
     special_tokens: dict[str, int] = field(default_factory=dict)
@@ -31,12 +33,19 @@ class RelNoiseConfig(PreTrainedConfig):
     denoising_head: str | None = None
 
     def __post_init__(self, **kwargs: Any) -> None:
+        if not is_shipped_code():
+            # With this entry, `pipeline` would insist on the shipped code and ignore the installed one.
+            kwargs.pop("custom_pipelines", None)
         super().__post_init__(**kwargs)
         if self.format_version > FORMAT_VERSION:
             raise InputError(f"this model is saved in format {self.format_version}: upgrade relnoise to load it")
         for name, allowed in self.choices.items():
             if getattr(self, name) not in allowed:
                 raise InputError(f"{name} must be one of {allowed}, not {getattr(self, name)!r}")
+
+    def to_dict(self) -> dict[str, Any]:
+        references = code_references(type(self).__name__, self.architectures[0]) if self.architectures else {}
+        return super().to_dict() | references
 
     @property
     def relations(self) -> list[str]:
@@ -58,6 +67,7 @@ class PairConfig(RelNoiseConfig):
     type_dropout: float = 0.05
     # None trains on single sentences.
     bag_pooling: str | None = None
+    name_dropout: float = 0.0
 
 
 class PCNNConfig(PairConfig):
@@ -76,6 +86,8 @@ class BiLSTMConfig(PairConfig):
     lstm_size: int = 128
     input_dropout: float = 0.2
     pooling: str = "attention"
+    entity_states: bool = False
+    state_dropout: float = 0.0
 
 
 class JointConfig(RelNoiseConfig):
@@ -92,4 +104,8 @@ class JointConfig(RelNoiseConfig):
     graph_heads: int = 4
     graph_layers: int = 1
     selection_size: int = 128
+    relation_weight: float = 1.0
+    lstm2: bool = False
+    direct: bool = False
+    in_dropout: float = 0.3
     max_distance: int = 40

@@ -13,10 +13,11 @@ from transformers import AutoConfig, AutoModel, AutoProcessor
 
 from .arrays import offsets_of
 from .base_model import RelNoisePreTrainedModel
-from .classifier import contenders, probabilities
+from .classifier import contenders, pool_bags, probabilities
 from .configuration import RelNoiseConfig
 from .corpus import Columns, Corpus
 from .processing import Batch, RelNoiseProcessor
+from .ragged import Ragged
 from .schema import Entity, InputError, Record
 
 Prediction = dict[str, Any]
@@ -59,19 +60,43 @@ class Predictor:
             config = AutoConfig.from_pretrained(folder_or_id, trust_remote_code=False)
             if isinstance(config, RelNoiseConfig):
                 model = AutoModel.from_pretrained(folder_or_id, trust_remote_code=False).to(best_device())
-                return cls(model, AutoProcessor.from_pretrained(folder_or_id, trust_remote_code=False))
+                return cls(
+                    model, model.processor or AutoProcessor.from_pretrained(folder_or_id, trust_remote_code=False)
+                )
         raise InputError(f"{folder_or_id} is a {config.model_type} model, not one that relnoise trained")
 
-    def predict(self, records: Sequence[Record]) -> list[Prediction]:
+    def predict(self, records: Sequence[Record], threshold: float | None = None) -> list[Prediction]:
         """One prediction for each record: `relations` and `scores` for a single pair, else `entities` and `triples`."""
+        threshold = self.config.threshold if threshold is None else threshold
         corpus = self.processor.corpus(Columns.of(records))
         if self.finds_entities:
-            return self.extract(corpus, self.config.threshold)
+            return self.extract(corpus, threshold)
         if records and not any(record["entities"] for record in records):
             raise InputError(
                 f"this model needs the entities of {records[0]['text'][:40]!r}; a joint model finds its own"
             )
-        return self._describe_pairs(records, corpus, self.scores(corpus))
+        return self._describe_pairs(records, corpus, self.scores(corpus), threshold)
+
+    def classify(self, bags: Sequence[Sequence[Record]], threshold: float | None = None) -> list[Prediction]:
+        """`relations` and `scores` for each bag of single-pair records."""
+        records = [record for bag in bags for record in bag]
+        corpus = self.processor.corpus(Columns.of(self._with_types(records) if self.finds_entities else records))
+        logits = torch.from_numpy(
+            self.read(corpus, self.processor.units(corpus), ["logits"])["logits"][corpus.rows.examples]
+        )
+        layout, multi_label = Ragged(torch.tensor([len(bag) for bag in bags])), self.config.multi_label
+        if pooling := getattr(self.config, "bag_pooling", None):
+            scores = probabilities(pool_bags(logits, layout, pooling), multi_label).numpy()
+        else:
+            # A softmax trained on single sentences gives logits that cannot be compared across them.
+            scores = pool_bags(probabilities(logits, multi_label), layout, "best").numpy()
+        names = self.config.relations
+        predictions: list[Prediction] = [
+            {"relations": [], "scores": dict(zip(names, row, strict=True))} for row in scores.tolist()
+        ]
+        for bag, relation, _ in self._decisions(scores, self.config.threshold if threshold is None else threshold):
+            predictions[bag]["relations"].append(relation)
+        return predictions
 
     def scores(self, corpus: Corpus, units: np.ndarray | None = None) -> np.ndarray:
         """[example, relation] probabilities, for ascending units or for all."""
@@ -115,10 +140,26 @@ class Predictor:
                     found[sentences[head]]["triples"].append(_triple(entities[head], relation, entities[tail], score))
         return [found[sentence] for sentence in corpus.record_sentences]
 
-    def _describe_pairs(self, records: Sequence[Record], corpus: Corpus, scores: np.ndarray) -> list[Prediction]:
+    def _with_types(self, records: list[Record]) -> list[Record]:
+        """The joint model relies on types, so an entity without one takes that of the entity it finds there."""
+        if not self.entity_types or all(entity.get("type") for record in records for entity in record["entities"]):
+            return records
+
+        def typed(entity: Entity, found: list[Prediction]) -> Entity:
+            kinds = (each["type"] for each in found if each["start"] < entity["end"] and entity["start"] < each["end"])
+            return {**entity, "type": entity.get("type") or next(kinds, None)}
+
+        return [
+            {**record, "entities": [typed(entity, prediction["entities"]) for entity in record["entities"]]}
+            for record, prediction in zip(records, self.predict(records), strict=True)
+        ]
+
+    def _describe_pairs(
+        self, records: Sequence[Record], corpus: Corpus, scores: np.ndarray, threshold: float
+    ) -> list[Prediction]:
         names, rows = self.config.relations, corpus.rows
         chosen: dict[int, list[tuple[str, float]]] = {}
-        for example, relation, score in self._decisions(scores, self.config.threshold):
+        for example, relation, score in self._decisions(scores, threshold):
             chosen.setdefault(example, []).append((relation, score))
         bounds = np.searchsorted(rows.records, np.arange(len(records) + 1)).tolist()
         examples, pairs = rows.examples.tolist(), rows.pairs.tolist()

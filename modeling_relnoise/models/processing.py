@@ -1,6 +1,7 @@
 """The only way from text to tensors, in training and in use."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,6 +11,7 @@ from transformers import PreTrainedTokenizerFast, ProcessorMixin
 from .arrays import offsets_of, ranges
 from .corpus import UNLABELLED, Columns, Corpus
 from .schema import InputError, Record
+from .sharing import shipped
 from .tokens import Tokens
 
 Batch = dict[str, torch.Tensor]
@@ -39,6 +41,9 @@ class RelNoiseProcessor(ProcessorMixin):
         if UNLABELLED not in corpus.rows.labels:
             batch["labels"] = torch.from_numpy(corpus.labels[:, : len(self.relations)]).float()
         return batch
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {"auto_map": {"AutoProcessor": shipped(type(self).__name__)}}
 
     def corpus(self, columns: Columns) -> Corpus:
         backend: Tokenizer = self.tokenizer.backend_tokenizer

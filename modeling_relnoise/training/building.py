@@ -20,6 +20,7 @@ from modeling_relnoise.models.prediction import Predictor, loading
 from modeling_relnoise.models.processing import RelNoiseProcessor
 from modeling_relnoise.models.registry import MODELS
 from modeling_relnoise.models.schema import NO_RELATION, InputError
+from modeling_relnoise.models.sharing import without_weight_bars
 from modeling_relnoise.models.tokens import UNKNOWN, common_words, word_tokenizer
 
 # Without vectors, this many of the commonest words are learned from scratch.
@@ -82,7 +83,8 @@ def build_model(
         _inherit(built, saved.model)
         windows = {name: getattr(saved.processor, name) for name in _window_settings(processor_class)} | windows
     built.embedder.load_state_dict(weights, strict=False)
-    return built, processor_class(tokenizer, relations, types, **windows)
+    built.processor = processor = processor_class(tokenizer, relations, types, **windows)
+    return built, processor
 
 
 def _window_settings(processor_class: type[RelNoiseProcessor]) -> dict[str, Any]:
@@ -115,7 +117,7 @@ def _extended(known: list[str], column: Coded) -> list[str]:
 
 
 def _from_backbone(name: str) -> tuple[PreTrainedTokenizerFast, dict[str, Any], dict[str, torch.Tensor]]:
-    with loading(name, "an encoder"):
+    with loading(name, "an encoder"), without_weight_bars():
         encoder = AutoModel.from_pretrained(name, dtype=torch.float32, trust_remote_code=False)
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     frame = tokenizer("")["input_ids"]
@@ -131,7 +133,8 @@ def _from_backbone(name: str) -> tuple[PreTrainedTokenizerFast, dict[str, Any], 
 
 
 def _saved_words(saved: Predictor) -> tuple[list[str], np.ndarray]:
-    vocabulary = saved.processor.tokenizer.get_vocab()
+    # It comes in another order in every process, and all must give a word the same id.
+    vocabulary = dict(sorted(saved.processor.tokenizer.get_vocab().items(), key=lambda word: word[1]))
     vectors = saved.model.embedder.look_up(torch.tensor(list(vocabulary.values()), device=saved.model.device))
     return list(vocabulary), vectors.detach().cpu().numpy()
 

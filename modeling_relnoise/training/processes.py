@@ -1,8 +1,15 @@
 """Sharing work among the processes of a distributed run. With one process, these do the plain thing."""
 
+import atexit
+import gc
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
-from torch import distributed
+from torch import distributed, nn
+
+from modeling_relnoise.models.schema import InputError
 
 T = TypeVar("T")
 
@@ -29,3 +36,47 @@ def agreed(value: T) -> T:
     if world_size() > 1:
         distributed.broadcast_object_list(box)
     return box[0]
+
+
+def agree_on_buffers(module: nn.Module) -> None:
+    """Gives every process the first one's buffers, which no gradient keeps in step."""
+    if world_size() > 1:
+        for buffer in module.buffers():
+            distributed.broadcast(buffer, 0)
+
+
+def wait_for_all() -> None:
+    gathered(None)
+
+
+@contextmanager
+def failing_together() -> Iterator[None]:
+    """An `InputError` in any process is raised in all, so that none is left waiting for it."""
+    fault = None
+    try:
+        yield
+    except InputError as error:
+        fault = str(error)
+    if faults := [each for each in gathered(fault) if each]:
+        raise InputError(faults[0])
+
+
+def check_launch() -> None:
+    """Refuses a launch of several processes that have not joined up, each of which would train its own model."""
+    if world_size() > 1:
+        return
+    # `accelerate launch` leaves these two when it is asked for several processes and starts a plain one.
+    plain = "ACCELERATE_USE_CPU" in os.environ and "MASTER_ADDR" in os.environ
+    if int(os.environ.get("WORLD_SIZE", 2 if plain else 1)) > 1:
+        raise InputError(
+            "this launch asks for several processes, but they would not train together: "
+            "use torchrun or `accelerate launch --multi_gpu`, with --use_cpu on a Mac"
+        )
+
+
+@atexit.register
+def _leave() -> None:
+    # A process group that outlives the interpreter aborts it. It ends only once no wrapped model refers to it.
+    if distributed.is_initialized():
+        gc.collect()
+        distributed.destroy_process_group()

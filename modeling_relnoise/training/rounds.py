@@ -23,24 +23,42 @@ class Rounds(TrainerCallback):
         self.denoiser = denoiser
         self.batches = batches
         self.plan = Plan.as_given(batches.corpus)
+        self._checkpoint_due = False
+
+    def steps_per_round(self, args: TrainingArguments) -> int:
+        return -(-len(self.batches) // args.gradient_accumulation_steps)
 
     def denoising(self, state: TrainerState) -> bool:
         """Whether the warm-up is over."""
         return self.plan.round >= self.denoiser.first_round(state.num_train_epochs)
 
     def on_epoch_begin(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
-        steps_per_round = -(-len(self.batches) // args.gradient_accumulation_steps)
-        current = state.global_step // steps_per_round
+        current = state.global_step // self.steps_per_round(args)
         # A run resumed in mid-round has its plan already.
         if self.plan.round != current:
             self.plan = replace(self.plan, round=current)
             if self.denoising(state):
                 self.plan = replace(self._next_plan(args, state), round=current)
+                if (head := self.batches.model.denoising_head) is not None:
+                    processes.agree_on_buffers(head)
             counts = self.plan.counts(self.batches.corpus)
             state.log_history.append({"round": current + 1, **counts, "step": state.global_step})
             summary = ", ".join(f"{count:,} {name}" for name, count in counts.items())
             logger.info("Round %d of %d: %s", current + 1, state.num_train_epochs, summary)
         self.batches.follow(self.plan, args.seed)
+
+    def on_step_end(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
+        # A run that resumed from before the round's evaluation would never make it.
+        if self._round_is_over(args, state) or state.global_step >= state.max_steps:
+            self._checkpoint_due, control.should_save = control.should_save, False
+
+    def on_epoch_end(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
+        # Resumed from where it stopped in mid-round, the Trainer would take one step too many.
+        control.should_save = (control.should_save or self._checkpoint_due) and self._round_is_over(args, state)
+        self._checkpoint_due = False
+
+    def _round_is_over(self, args: TrainingArguments, state: TrainerState) -> bool:
+        return state.global_step % self.steps_per_round(args) == 0
 
     def _next_plan(self, args: TrainingArguments, state: TrainerState) -> Plan:
         corpus, model = self.batches.corpus, self.batches.model

@@ -1,6 +1,8 @@
 """The one Trainer, for every model and denoiser."""
 
 import copy
+import logging
+from functools import cached_property
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -8,8 +10,8 @@ from typing import Any
 import torch
 from datasets import Dataset
 from torch.utils.data import DataLoader
-from transformers import Trainer
-from transformers.trainer_utils import TrainOutput
+from transformers import PrinterCallback, Trainer
+from transformers.trainer_utils import HubStrategy, PredictionOutput, TrainOutput
 
 from modeling_relnoise.data.columns import columns_of
 from modeling_relnoise.data.reading import as_records
@@ -17,19 +19,25 @@ from modeling_relnoise.data.splits import split_by_pair
 from modeling_relnoise.denoising import Denoiser, Plan, build_denoiser
 from modeling_relnoise.evaluation.scoring import LabelledSet
 from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
+from modeling_relnoise.models.card import add_to_card, write_card
 from modeling_relnoise.models.prediction import Predictor
 from modeling_relnoise.models.processing import RelNoiseProcessor
 from modeling_relnoise.models.schema import InputError
-from modeling_relnoise.training import processes
+from modeling_relnoise.training import checkpoints, processes
 from modeling_relnoise.training.arguments import RelNoiseTrainingArguments, recipe_for
 from modeling_relnoise.training.batches import RoundBatches
+from modeling_relnoise.training.progress import Progress
 from modeling_relnoise.training.rounds import Rounds
+from modeling_relnoise.training.summary import identify_run, record_on_card
 
-PLAN_FILE = "plan.safetensors"
+logger = logging.getLogger(__name__)
+
+# The stock Trainer's names for card entries, and the Hub's.
+_HUB_KEYS = {"finetuned_from": "base_model", "dataset": "datasets", "dataset_tags": "datasets"}
 
 
 class RelNoiseTrainer(Trainer):
-    """Trains in denoising rounds, and keeps the checkpoint and the threshold that do best on validation data.
+    """Trains in denoising rounds, and keeps the weights and the threshold that do best on validation data.
 
     The datasets are records, or anything that `as_records` reads. Without `eval_dataset`, a tenth of the training data
     is held out by entity pair. `denoiser` takes an object in place of the name in `args`.
@@ -67,20 +75,54 @@ class RelNoiseTrainer(Trainer):
         )
         args.num_train_epochs = args.num_train_epochs or recipe.rounds(len(self.batches) * args.world_size)
         self.rounds = Rounds(self.denoiser, self.batches)
+        self.best: checkpoints.Best | None = None
+        self.validation_metrics: dict[str, float] = {}
+        model.processor = processing_class
+
+        progress, args.disable_tqdm = Progress(self.rounds, bars=not args.disable_tqdm), True
+        # Checkpoints hold the plan, which may quote the training text. They stay here, and `checkpoints` rotates them.
+        args.hub_strategy = HubStrategy.END
+        self.checkpoint_limit, args.save_total_limit = args.save_total_limit, None
+        if args.ddp_find_unused_parameters is None and not model.config.backbone:
+            args.ddp_find_unused_parameters = False
         super().__init__(
             model, args, train_dataset=records, eval_dataset=held_out, processing_class=processing_class, **kwargs
         )
+        self.remove_callback(PrinterCallback)
         self.add_callback(self.rounds)
+        self.add_callback(progress)
 
     @property
     def plan(self) -> Plan:
         return self.rounds.plan
 
-    def train(self, resume_from_checkpoint: str | bool | None = None, **kwargs: Any) -> TrainOutput:
-        self.rounds.plan = Plan.as_given(self.corpus)
-        output = super().train(resume_from_checkpoint, **kwargs)
+    @cached_property
+    def run(self) -> dict[str, Any]:
+        return identify_run(self.args, self.rounds, self.validation.corpus)
+
+    def train(self, resume_from_checkpoint: str | Path | bool | None = None, **kwargs: Any) -> TrainOutput:
+        """With `True`, resumes from the last whole checkpoint in `output_dir`, or starts if there is none yet."""
+        checkpoint = checkpoints.starting_point(self.args, resume_from_checkpoint)
+        self._check_devices()
+        self.validation_metrics = {}
+        self.rounds.plan, self.best = (
+            checkpoints.restore(checkpoint, self.run) if checkpoint else (Plan.as_given(self.corpus), None)
+        )
+        if self.is_world_process_zero():
+            checkpoints.clear(Path(self.args.output_dir), up_to=checkpoint)
+        processes.agree_on_buffers(self.model)
+        try:
+            output = super().train(checkpoint and str(checkpoint), **kwargs)
+        finally:
+            # The distributed wrapper would keep its process group alive at exit.
+            self.model_wrapped = self.model
+            self.accelerator.free_memory()
+        if self.best:
+            self.model.load_state_dict(self.best.weights)
+            self.rounds.plan, self.best = self.best.plan, None
         self.validation_metrics = self._score(self.validation, None)
         self.model.config.threshold = self.validation_metrics["threshold"]
+        record_on_card(self.args, self.rounds, self.validation.corpus, self.validation_metrics)
         return output
 
     def evaluate(self, eval_dataset: Any = None, ignore_keys: Any = None, metric_key_prefix: str = "eval") -> dict:
@@ -94,6 +136,42 @@ class RelNoiseTrainer(Trainer):
         self.log(metrics)
         self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
         return metrics
+
+    def predict(self, test_dataset: Any, ignore_keys: Any = None, metric_key_prefix: str = "test") -> PredictionOutput:
+        """`predictions` are those of `relnoise predict`, one for each record. `evaluate(dataset)` gives metrics."""
+        predictions = Predictor(self.model, self.processing_class).predict(as_records(test_dataset).to_list())
+        return PredictionOutput(predictions, label_ids=None, metrics={})
+
+    def save_model(self, output_dir: str | Path | None = None, _internal_call: bool = False) -> None:
+        """Writes a complete repository. Once `output_dir` has the finished model, its checkpoints are deleted."""
+        folder = Path(output_dir or self.args.output_dir)
+        self.model.save_pretrained(folder)
+        finished = self.validation_metrics and folder.resolve() == Path(self.args.output_dir).resolve()
+        if finished and not self.args.keep_checkpoints and self.is_world_process_zero():
+            checkpoints.clear(folder)
+        if self.args.push_to_hub and not _internal_call:
+            self._upload("End of training")
+
+    def push_to_hub(
+        self,
+        commit_message: str | None = "End of training",
+        blocking: bool = True,
+        token: str | None = None,
+        revision: str | None = None,
+        private: bool | None = None,
+        **metadata: Any,
+    ) -> str | None:
+        """Saves and uploads the model, and nothing else in `output_dir`. It always waits for the upload."""
+        self._add_metadata(metadata)
+        if self.validation_metrics:
+            self.save_model(_internal_call=True)
+        return self._upload(commit_message, token, revision, private)
+
+    def create_model_card(self, **metadata: Any) -> None:
+        """Writes the card, with Hub metadata such as `license`, `language`, `tags` and `datasets`."""
+        self._add_metadata(metadata)
+        if self.is_world_process_zero():
+            write_card(self.model, Path(self.args.output_dir))
 
     def get_train_dataloader(self) -> DataLoader:
         # The batches come made and sharded. A loader without its own generator would draw from the global one.
@@ -135,21 +213,43 @@ class RelNoiseTrainer(Trainer):
         if not len(self.corpus.positives):
             raise InputError("the training data has no row labelled with a relation")
 
+    def _check_devices(self) -> None:
+        if self.args.world_size > 1:
+            if processes.gathered(self.run) != [self.run] * self.args.world_size:
+                raise InputError("the processes of this run differ in their data or settings")
+        elif not self.args.use_cpu and (count := torch.accelerator.device_count()) > 1:
+            logger.warning("Training on one of %d GPUs. To use all: torchrun --nproc_per_node %d", count, count)
+
+    def _add_metadata(self, metadata: dict[str, Any]) -> None:
+        add_to_card(self.model, metadata={_HUB_KEYS.get(k, k): v for k, v in metadata.items() if v is not None})
+
+    def _upload(
+        self, message: str | None, token: str | None = None, revision: str | None = None, private: bool | None = None
+    ) -> str | None:
+        args = self.args
+        return self.model.push_to_hub(
+            args.hub_model_id or Path(args.output_dir).resolve().name,
+            commit_message=message,
+            token=token or args.hub_token,
+            revision=revision or args.hub_revision,
+            private=args.hub_private_repo if private is None else private,
+        )
+
     def _determine_best_metric(self, metrics: dict[str, float], trial: Any) -> bool:
         # Validation labels are often as noisy as the training labels, and would favour a model that has not denoised.
-        return self.rounds.denoising(self.state) and super()._determine_best_metric(metrics, trial)
+        improved = self.rounds.denoising(self.state) and super()._determine_best_metric(metrics, trial)
+        if improved and self.args.load_best_model_at_end:
+            self.best = checkpoints.Best.of(self.model, self.plan)
+        # Otherwise the stock Trainer would look for the best model on disk.
+        self.state.best_global_step = None
+        return improved
 
     def _save_checkpoint(self, model: torch.nn.Module, trial: Any) -> None:
-        if self.args.should_save:
-            folder = Path(self._get_output_dir(trial), f"checkpoint-{self.state.global_step}")
-            folder.mkdir(parents=True, exist_ok=True)
-            self.plan.save(folder / PLAN_FILE)
+        folder = Path(self.args.output_dir, f"checkpoint-{self.state.global_step}")
+        if self.is_world_process_zero():
+            checkpoints.begin(folder, self.plan, self.best)
         super()._save_checkpoint(model, trial)
-
-    def _load_from_checkpoint(self, resume_from_checkpoint: str, model: torch.nn.Module | None = None) -> None:
-        super()._load_from_checkpoint(resume_from_checkpoint, model)
-        self.rounds.plan = Plan.load(Path(resume_from_checkpoint, PLAN_FILE))
-
-    def _load_best_model(self) -> None:
-        super()._load_best_model()
-        self.rounds.plan = Plan.load(Path(self.state.best_model_checkpoint, PLAN_FILE))
+        # Each process writes its own random state.
+        processes.wait_for_all()
+        if self.is_world_process_zero():
+            checkpoints.finish(folder, self.run, self.checkpoint_limit)

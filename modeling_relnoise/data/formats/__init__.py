@@ -6,15 +6,16 @@ from typing import Any
 
 from modeling_relnoise.data.files import AnyPath, leading_bytes
 from modeling_relnoise.data.formats import json_rows, pairs, plain_text, sentences, table
-from modeling_relnoise.data.formats.fields import Converter, Remarks, Row
 from modeling_relnoise.data.tables import read_table
+from modeling_relnoise.models.fields import Converter, Remarks, Row
+from modeling_relnoise.models.rows import from_opennre, from_record
 from modeling_relnoise.models.schema import InputError, Record
 
 PlacedRows = Iterable[tuple[int | str, Any]]
 
 # The first format with a telling key in the row wins.
 _TELLING_KEYS: list[tuple[set[str], Converter]] = [
-    ({"h", "t"}, pairs.from_opennre),
+    ({"h", "t"}, from_opennre),
     ({"subj_start", "obj_start"}, pairs.from_tacred),
     ({"sentText", "relationMentions"}, sentences.from_cotype),
     ({"triple_list"}, sentences.from_casrel),
@@ -31,7 +32,7 @@ class AnyFormat:
         if not isinstance(row, dict):
             raise InputError(f"a row must be an object with named fields, not {type(row).__name__}")
         self._convert = self._convert or _recognise(row)
-        return (self._convert or sentences.from_record)(row, remarks)
+        return (self._convert or from_record)(row, remarks)
 
 
 def text_file_rows(path: AnyPath) -> tuple[PlacedRows, Converter]:
@@ -60,7 +61,7 @@ def _recognise(row: Row) -> Converter | None:
     if "tokens" in row and "all_pairs" not in row:
         return sentences.from_spert
     if "entities" in row or "relations" in row:
-        return sentences.from_record
+        return from_record
     if "text" in row and columns.isdisjoint({"head", "tail", "relation"}):
         return None
     raise InputError(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from modeling_relnoise.data.files import AnyPath, numbered_lines
-from modeling_relnoise.data.formats.fields import Remarks, Row, character_span, entity, pair_record
+from modeling_relnoise.models.fields import Remarks, Row, character_span, entity, pair_record
 from modeling_relnoise.models.schema import InputError, Record
 
 _END = "###END###"

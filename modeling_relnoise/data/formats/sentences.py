@@ -1,12 +1,11 @@
-"""Formats with one sentence a row and any number of relations: CoType, CasRel, SpERT and relnoise's own."""
+"""Formats with one sentence a row and any number of relations: CoType, CasRel and SpERT."""
 
 from itertools import product
 
-from modeling_relnoise.data.formats.fields import (
+from modeling_relnoise.models.fields import (
     Remarks,
     Row,
     canonical_label,
-    character_span,
     entity,
     list_of,
     optional,
@@ -14,7 +13,8 @@ from modeling_relnoise.data.formats.fields import (
     sentence,
     token_span,
 )
-from modeling_relnoise.data.mentions import Span, find_mentions
+from modeling_relnoise.models.mentions import Span, find_mentions
+from modeling_relnoise.models.rows import entity_bounds, relation_ends
 from modeling_relnoise.models.schema import NO_RELATION, Entity, InputError, Record, Relation
 
 REPEATED = "mention a related name more than once; the relation was given to every pair of mentions"
@@ -79,56 +79,17 @@ def from_spert(row: Row, remarks: Remarks) -> Record:
     entities = []
     for position, fields in enumerate(list_of(row, "entities", dict)):
         field = f"entities[{position}]"
-        span = token_span(tokens, text, *_bounds(fields, field), field)
+        span = token_span(tokens, text, *entity_bounds(fields, field), field)
         entities.append(entity(span, optional(fields, "type", str, field + ".")))
     relations: list[Relation] = []
     for fields in list_of(row, "relations", dict):
-        head, tail = _arguments(fields, len(entities))
+        head, tail = relation_ends(fields, len(entities))
         label = canonical_label(required(fields, "type", str, "relations."))
         if head == tail:
             remarks.add(REFLEXIVE)
         elif label != NO_RELATION:
             relations.append({"head": head, "tail": tail, "label": label})
     return _sentence_record(text, entities, relations)
-
-
-def from_record(row: Row, remarks: Remarks) -> Record:
-    """Our own schema, in which everything but `text` may be left out."""
-    text = sentence(row, "text")
-    entities = []
-    for position, fields in enumerate(list_of(row, "entities", dict)):
-        field = f"entities[{position}]"
-        span = character_span(text, *_bounds(fields, field), field, optional(fields, "text", str, field + "."))
-        entities.append(entity(span, optional(fields, "type", str, field + "."), fields.get("id")))
-    relations: list[Relation] = []
-    for fields in list_of(row, "relations", dict):
-        head, tail = _arguments(fields, len(entities))
-        if head == tail:
-            raise InputError(f"'relations' pairs entity {head} with itself")
-        if "type" in fields and "label" not in fields:
-            raise InputError("'relations.type' must be named 'label' in a row with 'text'")
-        label = canonical_label(optional(fields, "label", str, "relations."))
-        reviewed = optional(fields, "reviewed", bool, "relations.")
-        relations.append({"head": head, "tail": tail, "label": label, "reviewed": reviewed})
-    return {
-        "text": text,
-        "entities": entities,
-        "relations": relations,
-        "all_pairs": optional(row, "all_pairs", bool) is not False,
-        "source": optional(row, "source", str),
-        "offset": optional(row, "offset", int),
-    }
-
-
-def _bounds(fields: Row, field: str) -> Span:
-    return required(fields, "start", int, field + "."), required(fields, "end", int, field + ".")
-
-
-def _arguments(fields: Row, entity_count: int) -> tuple[int, int]:
-    head, tail = required(fields, "head", int, "relations."), required(fields, "tail", int, "relations.")
-    if not (0 <= head < entity_count and 0 <= tail < entity_count):
-        raise InputError(f"'relations' pairs entities {head} and {tail}, but there are {entity_count}, counted from 0")
-    return head, tail
 
 
 def _sentence_record(text: str, entities: list[Entity], relations: list[Relation]) -> Record:

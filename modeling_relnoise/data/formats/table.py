@@ -3,9 +3,9 @@
 import re
 from functools import lru_cache
 
-from modeling_relnoise.data.formats.fields import Remarks, Row, character_span, entity, pair_record, sentence
-from modeling_relnoise.data.mentions import Span, closest_pair, find_mentions
 from modeling_relnoise.data.tables import Column, cell_text, match_columns
+from modeling_relnoise.models.fields import Remarks, Row, character_span, entity, pair_record, sentence
+from modeling_relnoise.models.mentions import Span, closest_pair, find_mentions
 from modeling_relnoise.models.schema import InputError, Record
 
 AMBIGUOUS = "mention a name more than once and give no offset for it; the closest two mentions were used"

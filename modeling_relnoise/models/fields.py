@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any, TypeVar
 
-from modeling_relnoise.data.mentions import Span, same_name
-from modeling_relnoise.models.schema import NO_RELATION, Entity, InputError, Record
+from .mentions import Span, same_name
+from .schema import NO_RELATION, Entity, InputError, Record
 
 Row = Mapping[str, Any]
 # What a converter had to decide for a row. The reader counts the rows of each remark and logs them once.

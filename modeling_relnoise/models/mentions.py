@@ -1,23 +1,17 @@
 """Finding names in a sentence, for formats that give no offsets."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-import regex
-
-from modeling_relnoise.models.schema import InputError
+from .schema import InputError
 
 Span = tuple[int, int]
 MAX_MENTIONS = 200
 
 # In these scripts no space marks the end of a name (Korean attaches its particles), so any position is a boundary.
-_SPACED_LETTER = regex.compile(
-    r"[[\p{L}\p{N}\p{M}]--[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]]",
-    regex.V1,
-)
-# Latin letters with no ASCII base, such as ø, are missing from CoType's names altogether.
-_IGNORED = regex.compile(r"[\s_\p{Cf}\p{Block=CombiningDiacriticalMarks}[\p{Latin}--\p{ASCII}]]", regex.V1)
+_UNSPACED_SCRIPT = re.compile(r"\b(?:CJK|IDEOGRAPHIC|HIRAGANA|KATAKANA|HANGUL|THAI|LAO|KHMER|MYANMAR)\b")
 
 
 def find_mentions(text: str, names: Iterable[str]) -> dict[str, list[Span]]:
@@ -61,12 +55,20 @@ def _letters(name: str) -> str:
 
 @cache
 def _fold(character: str) -> str:
-    return _IGNORED.sub("", unicodedata.normalize("NFKD", character)).casefold()
+    return "".join(part for part in unicodedata.normalize("NFKD", character) if not _is_ignored(part)).casefold()
+
+
+def _is_ignored(character: str) -> bool:
+    if character.isspace() or character == "_" or unicodedata.category(character) == "Cf":
+        return True
+    # Latin letters with no ASCII base, such as ø, are missing from CoType's names altogether.
+    latin = not character.isascii() and unicodedata.name(character, "").startswith("LATIN")
+    return latin or "\u0300" <= character <= "\u036f"
 
 
 @cache
 def _is_letter(character: str) -> bool:
-    return bool(_SPACED_LETTER.match(character))
+    return unicodedata.category(character)[0] in "LNM" and not _UNSPACED_SCRIPT.search(unicodedata.name(character, ""))
 
 
 def _occurrences(text: str, name: str) -> Iterator[Span]:
