@@ -54,7 +54,7 @@ class RelNoiseTrainingArguments(TrainingArguments):
     _VALID_DICT_FIELDS = [*TrainingArguments._VALID_DICT_FIELDS, "denoiser_settings"]  # noqa: RUF012
 
     denoiser: str = _flag("crossfit", "none, dcre, arnor, rl, crossfit or random.")
-    denoiser_settings: dict | str | None = _flag(None, "The denoiser's settings, as a JSON object.")
+    denoiser_settings: dict | str | None = field(default=None, metadata={"help": "Its settings, as a JSON object."})
     negatives_per_positive: float = _flag(1.0, "Each round draws this many no-relation examples for each positive.")
     backbone_learning_rate: float = _flag(5e-5, "The learning rate of a Hub encoder.")
     overwrite_output_dir: bool = _flag(False, "Replace the model and checkpoints that output_dir holds.")

@@ -114,9 +114,10 @@ class RelNoiseTrainer(Trainer):
         try:
             output = super().train(checkpoint and str(checkpoint), **kwargs)
         finally:
-            # The distributed wrapper would keep its process group alive at exit.
-            self.model_wrapped = self.model
-            self.accelerator.free_memory()
+            if self.model_wrapped is not self.model:
+                # The distributed wrapper would keep its process group alive at exit.
+                self.model_wrapped = self.model
+                self.accelerator.free_memory()
         if self.best:
             self.model.load_state_dict(self.best.weights)
             self.rounds.plan, self.best = self.best.plan, None

@@ -1,0 +1,89 @@
+"""Real launches of two CPU processes, on loopback."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import worker
+from runs import NOISY
+from support import SMALL
+
+from modeling_relnoise import Predictor
+from modeling_relnoise.data.output import write_jsonl
+from modeling_relnoise.training import judges
+
+HERE = Path(__file__).parent
+TORCHRUN = ["torch.distributed.run", "--master_addr=127.0.0.1"]
+# Over five seeds, one process's F1 on this data spans up to 0.12.
+SEED_NOISE = 0.15
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def launch(*commands):
+    """Runs the modules side by side, and gives all that they wrote to stdout and to stderr."""
+    environment = os.environ | {
+        "CUDA_VISIBLE_DEVICES": "",
+        "GLOO_SOCKET_IFNAME": socket.if_indextoname(1),
+        "HF_HUB_OFFLINE": "1",
+        "OMP_NUM_THREADS": "1",
+        "PYTHONPATH": os.pathsep.join([str(HERE.parent), os.environ.get("PYTHONPATH", str(HERE))]),
+    }
+    options = {"env": environment, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    running = [subprocess.Popen([sys.executable, "-m", *map(str, command)], **options) for command in commands]
+    try:
+        stdout, stderr = map("".join, zip(*(each.communicate(timeout=400) for each in running), strict=True))
+    finally:
+        for each in running:
+            each.terminate()
+    assert [each.returncode for each in running] == [0] * len(running), stderr
+    return stdout, stderr
+
+
+@pytest.fixture(scope="module")
+def reports(tmp_path_factory):
+    """From two torchrun nodes of one process each."""
+    folder, nodes = tmp_path_factory.mktemp("nodes"), [*TORCHRUN, f"--master_port={free_port()}", "--nnodes=2"]
+    launch(*([*nodes, f"--node_rank={rank}", HERE / "worker.py", folder] for rank in range(2)))
+    return [json.loads((folder / f"{rank}.json").read_text()) for rank in range(2)]
+
+
+@pytest.mark.parametrize("denoiser", worker.PAIRINGS)
+def test_two_processes_train_one_model_as_well_as_one_does(reports, denoiser, tmp_path, monkeypatch):
+    first, second = reports
+    assert first["world size"] == second["world size"] == 2
+    assert first[denoiser] == second[denoiser]
+    assert set(first[f"{denoiser} share"]).isdisjoint(second[f"{denoiser} share"])
+    monkeypatch.setattr(judges, "RECIPE", worker.QUICK_JUDGES)
+    alone = worker.learn(tmp_path, denoiser, processes=1).validation_metrics["f1"]
+    assert first[denoiser]["metrics"]["f1"] == pytest.approx(alone, abs=SEED_NOISE)
+    assert alone > 0.5
+
+
+def test_two_processes_resume_exactly_with_bf16_and_accumulation(reports):
+    first, second = reports
+    assert first["resumed"] == first["unbroken"] == second["resumed"] == second["unbroken"]
+
+
+def test_processes_with_different_data_are_refused(reports):
+    assert all("differ in their data" in report["refusal"] for report in reports)
+
+
+def test_accelerate_launch_runs_the_command_on_two_processes(tmp_path):
+    write_jsonl(NOISY, data := tmp_path / "train.jsonl")
+    launcher = ["accelerate.commands.launch", "--multi_gpu", "--num_processes=2", f"--main_process_port={free_port()}"]
+    flags = ["--model=pcnn", "--denoiser=dcre", "--num_train_epochs=2", "--per_device_train_batch_size=16"]
+    flags += [f"--train_file={data}", f"--output_dir={tmp_path}/model", f"--model_settings={json.dumps(SMALL['pcnn'])}"]
+    stdout, stderr = launch([*launcher, "--main_process_ip=127.0.0.1", "-m", "relnoise_cli", "train", *flags])
+    config = Predictor.from_pretrained(tmp_path / "model").config
+    assert json.loads(stdout)["threshold"] == config.threshold
+    assert config.card["recipe"]["total batch size"] == 2 * 16
+    assert stderr.count("Round 2 of 2") == 1
+    assert not list(tmp_path.glob("model/checkpoint-*"))

@@ -1,0 +1,50 @@
+"""One process of a launch that trains with every denoiser, and writes down how each run ended."""
+
+import gc
+import json
+import os
+import sys
+from pathlib import Path
+
+from runs import NOISY, killed, outcome, trained, trainer_for
+
+from modeling_relnoise import InputError
+from modeling_relnoise.data.invented import invented_records
+from modeling_relnoise.training import judges
+
+PAIRINGS = {"none": "pcnn", "random": "pcnn", "dcre": "pcnn", "crossfit": "pcnn", "rl": "pcnn", "arnor": "bilstm"}
+DATA = {"records": invented_records(400, noise=0.15)[0], "validation": invented_records(150, seed=1, noise=0)[0]}
+QUICK_JUDGES = judges.RECIPE._replace(steps=30, learning_rate=0.02)
+
+
+def learn(folder, denoiser, processes, seed=42):
+    options = {"per_device_train_batch_size": 32 // processes, "num_train_epochs": 5, "save_strategy": "no"}
+    return trained(folder / denoiser, PAIRINGS[denoiser], denoiser, seed=seed, **DATA, **options)
+
+
+def main(folder, rank):
+    judges.RECIPE = QUICK_JUDGES
+    gc.freeze()
+    report = {}
+    for denoiser in PAIRINGS:
+        trainer = learn(folder, denoiser, 2)
+        units = [int(trainer.batches.units[group]) for batch in trainer.batches.batches for group in batch]
+        report[denoiser] = outcome(trainer)
+        report[f"{denoiser} share"] = units
+    report["world size"] = trainer.args.world_size
+
+    options = {"bf16": True, "gradient_accumulation_steps": 2, "per_device_train_batch_size": 12, "save_steps": 4}
+    report["unbroken"] = outcome(trained(folder / "unbroken", "joint", "rl", **options))
+    killed(trainer_for(folder / "broken", "joint", "rl", **options), 5)
+    report["resumed"] = outcome(trained(folder / "broken", "joint", "rl", resume=True, **options))
+    try:
+        trained(folder / "other data", records=NOISY[rank:])
+    except InputError as error:
+        report["refusal"] = str(error)
+    (folder / f"{rank}.json").write_text(json.dumps(report))
+    return trainer
+
+
+if __name__ == "__main__":
+    # As in a user's script, a trainer is still alive when the interpreter exits.
+    survivor = main(Path(sys.argv[1]), int(os.environ["RANK"]))
