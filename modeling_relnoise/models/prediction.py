@@ -36,7 +36,7 @@ def loading(folder_or_id: str | PathLike[str], what: str) -> Iterator[None]:
     """Says what was being loaded when transformers fails, whose errors speak of the Hub even for a mistyped folder."""
     try:
         yield
-    except (OSError, ValueError, SafetensorError) as error:
+    except (OSError, TypeError, ValueError, SafetensorError) as error:
         cause = str(error).partition("\n")[0]
         if not Path(folder_or_id).is_dir():
             cause = f"there is no such folder, and as a Hub id: {cause}"

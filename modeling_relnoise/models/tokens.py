@@ -54,7 +54,8 @@ class Tokens:
 
     @classmethod
     def of(cls, texts: Sequence[str], tokenizer: Tokenizer) -> "Tokens":
-        ids, spans, lengths = [np.empty(0, np.int32)], [np.empty(0, np.int32)], []
+        ids, spans = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
+        lengths: list[int] = []
         for first in range(0, len(texts), TEXTS_AT_ONCE):
             encodings = tokenizer.encode_batch(texts[first : first + TEXTS_AT_ONCE], add_special_tokens=False)
             lengths += map(len, encodings)

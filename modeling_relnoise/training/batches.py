@@ -10,6 +10,7 @@ from modeling_relnoise.models.arrays import distinct, offsets_of, ranges
 from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
 from modeling_relnoise.models.corpus import Corpus
 from modeling_relnoise.models.processing import Batch, RelNoiseProcessor
+from modeling_relnoise.models.schema import InputError
 
 # A larger bag gives a fresh sample of this size each round, which bounds a batch's memory.
 MAX_BAG_SIZE = 500
@@ -36,6 +37,10 @@ class RoundBatches(torch.utils.data.Dataset):
         examples: np.ndarray | None = None,
     ) -> None:
         """`examples`, a mask, restricts a pair model to part of the corpus."""
+        if batch_size < 1:
+            raise InputError(f"per_device_train_batch_size must be at least 1, not {batch_size}")
+        if not negatives_per_positive >= 0:
+            raise InputError(f"negatives_per_positive must be at least 0, not {negatives_per_positive}")
         self.model, self.processor, self.corpus = model, processor, corpus
         self.negatives_per_positive = negatives_per_positive
         self.rank, self.world_size = rank, world_size
