@@ -12,6 +12,7 @@ from modeling_relnoise.models.processing import JointProcessor, PairProcessor
 from modeling_relnoise.models.registry import register
 from modeling_relnoise.models.schema import InputError
 from modeling_relnoise.training.arguments import RelNoiseTrainingArguments
+from modeling_relnoise.training.audit import audit
 from modeling_relnoise.training.building import build_model
 from modeling_relnoise.training.trainer import RelNoiseTrainer
 
@@ -35,6 +36,7 @@ __all__ = [
     "RelationExtractionPipeline",
     "add_to_card",
     "as_records",
+    "audit",
     "build_model",
     "model_card",
     "read_records",

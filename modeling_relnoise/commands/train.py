@@ -3,12 +3,16 @@
 import json
 import logging
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
+from modeling_relnoise.data.output import check_not_input
 from modeling_relnoise.data.reading import read_records
 from modeling_relnoise.data.reviews import apply_reviews
 from modeling_relnoise.data.sources import load_named
+from modeling_relnoise.evaluation.report import check_audit_path, write_audit
 from modeling_relnoise.training.arguments import parse_arguments
+from modeling_relnoise.training.audit import audit_trail
 from modeling_relnoise.training.building import build_model
 from modeling_relnoise.training.checkpoints import starting_point
 from modeling_relnoise.training.trainer import RelNoiseTrainer
@@ -24,7 +28,7 @@ def run(
     validation_file: str | None = None,
     word_vectors: str | None = None,
     backbone: str | None = None,
-    denoiser: str = "crossfit",
+    denoiser: str | None = None,
     model_settings: dict[str, Any] | None = None,
     denoiser_settings: dict[str, Any] | None = None,
     reviews: str | None = None,
@@ -32,8 +36,11 @@ def run(
     training_flags: Sequence[str] = (),
     **entailment: str,
 ) -> None:
-    args = parse_arguments(["--output_dir", output_dir, "--denoiser", denoiser, *training_flags])
-    args.denoiser_settings = (denoiser_settings or {}) | entailment
+    args = parse_arguments(["--output_dir", output_dir, *training_flags])
+    args.denoiser, args.denoiser_settings = denoiser, (denoiser_settings or {}) | entailment
+    if audit_file:
+        check_not_input(audit_file, train_file, validation_file, reviews)
+        check_audit_path(audit_file)
     # A folder that is taken is refused now, before any slow work.
     starting_point(args)
     splits = load_named(dataset) if dataset else {"train": read_records(str(train_file))}
@@ -45,5 +52,9 @@ def run(
     trainer.train()
     trainer.save_model()
     if trainer.is_world_process_zero():
+        if audit_file:
+            write_audit(audit_trail(trainer.train_dataset, trainer.corpus, trainer.plan), audit_file)
+        if patterns := trainer.plan.memory.get("patterns"):
+            Path(output_dir, "patterns.json").write_text(json.dumps(patterns, indent=1, ensure_ascii=False), "utf-8")
         logger.info("Saved the model in %s. On the validation data:", output_dir)
         print(json.dumps(trainer.validation_metrics))

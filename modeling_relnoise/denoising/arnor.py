@@ -1,14 +1,18 @@
-"""ARNOR: Jia et al. 2019, "Attention Regularization based Noise Reduction for Distant Supervision Relation Classification"."""
+"""ARNOR: Jia et al. 2019.
+
+"Attention Regularization based Noise Reduction for Distant Supervision Relation Classification".
+"""
 
 import logging
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from modeling_relnoise.denoising.base import Denoiser, Evidence, check_form
+from modeling_relnoise.denoising.base import Denoiser, Evidence, PairingError, check_form
 from modeling_relnoise.denoising.patterns import PatternExtractor, loosely, patterns_of, read_patterns, words_between
 from modeling_relnoise.denoising.plan import Plan
+from modeling_relnoise.models.arrays import distinct
 from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
 from modeling_relnoise.models.corpus import Coded, Corpus
 from modeling_relnoise.models.schema import InputError
@@ -16,6 +20,10 @@ from modeling_relnoise.models.schema import InputError
 logger = logging.getLogger(__name__)
 
 FIRST_SHARE = 0.1
+BETA = {"paper": 1.0, "improved": 0.2}
+# In the improved form, a positive without a trusted pattern keeps this much of its label, and half of that at this gap.
+RESIDUAL_TRUST = 0.7
+HALVING_GAP = 6
 
 
 @dataclass
@@ -23,36 +31,33 @@ class ARNOR(Denoiser):
     """Trusts the positives that match a pattern, and learns new patterns from those that the model attends to well.
 
     Attributes:
-        redistribution: moves positives without a trusted pattern towards no relation.
-        beta: the weight of attention regularisation; 0 switches it off.
+        form: "paper" turns positives without a trusted pattern into no relation. "improved" leaves them part of their
+            label, less the farther apart the names are; counts a pattern once a bag; and guides every row's attention.
+        redistribution: whether to change those labels at all.
+        beta: the weight of attention regularisation; 0 switches it off. Default: 1 in the paper's form, else 0.2.
         bootstrap: adds patterns after each round, until validation F1 stops rising.
         patterns: trusted from the start, beside the commonest: a JSON file or a dict from relation to patterns.
         extractor: gives the pattern of (text, head, tail).
     """
 
     name = "arnor"
-    warmup: float = 0.0
+    warmup = 0.0
     form: str = "improved"
     redistribution: bool = True
-    beta: float = 1.0
+    beta: float | None = None
     bootstrap: bool = True
     first_patterns: int = 20
     new_patterns: int = 5
     min_confidence: float = 0.85
     patterns: str | dict[str, list[str]] | None = None
     extractor: PatternExtractor = words_between
-    residual: float = 0.3
-    guide_all: bool = False
-    by_pairs: bool = False
-    power: float = 0.0
-    length: float = 0.0
 
     def prepare(self, model: RelNoisePreTrainedModel, corpus: Corpus) -> None:
         check_form(self.form)
         if getattr(model.config, "pooling", None) != "attention":
-            raise InputError("arnor regularises attention over words: use bilstm with attention pooling")
+            raise PairingError("arnor regularises attention over words: use bilstm with attention pooling")
         model.set_denoising_head("attention_guide")
-        model.denoising_head.beta.fill_(self.beta)
+        model.denoising_head.beta.fill_(BETA[self.form] if self.beta is None else self.beta)
         self._found = patterns_of(corpus, corpus.positives, model.config.entity_types, self.extractor)
         self._supplied = self._match_supplied(corpus.relations)
 
@@ -74,34 +79,28 @@ class ARNOR(Denoiser):
         return commonest(counts, np.array(limits))
 
     def _count(self, corpus: Corpus, chosen: np.ndarray) -> np.ndarray:
-        """[pattern, relation] counts over the chosen positives."""
-        if self.by_pairs:
-            from modeling_relnoise.models.arrays import distinct
-
-            idx = np.flatnonzero(chosen)
-            chosen = idx[distinct(self._found.codes[idx], corpus.bags[corpus.positives[idx]])[0]]
-        rows, relations = np.nonzero(corpus.labels[corpus.positives[chosen]])
+        """[pattern, relation] counts over the positives that a mask chooses."""
+        patterns, examples = self._found.codes[chosen], corpus.positives[chosen]
+        if self.form == "improved":
+            once = distinct(patterns, corpus.bags[examples])[0]
+            patterns, examples = patterns[once], examples[once]
+        rows, relations = np.nonzero(corpus.labels[examples])
         counts = np.zeros((len(self._found.values), len(corpus.relations)), np.int32)
-        np.add.at(counts, (self._found.codes[chosen][rows], relations), 1)
+        np.add.at(counts, (patterns[rows], relations), 1)
         return counts
 
     def _follow(self, corpus: Corpus, trusted: np.ndarray) -> Plan:
         """The plan for a [pattern, relation] table of what is trusted."""
         positives = corpus.positives
         matches = trusted[self._found.codes] & corpus.labels[positives]
-        plan = Plan.as_given(corpus)
-        if self.power:
-            plan = plan.change(positives, "w", weights=np.bincount(corpus.bags)[corpus.bags[positives]] ** -self.power)
+        plan, residual = Plan.as_given(corpus), np.zeros(1)
+        if self.form == "improved":
+            weights = np.where(corpus.labels[:, 0], plan.weights, Plan.by_bag(corpus).weights)
+            plan = replace(plan, weights=weights, guided=np.ones(len(corpus), bool))
+            residual = RESIDUAL_TRUST / (1 + (corpus.gaps[positives, None] / HALVING_GAP) ** 2)
         if self.redistribution:
-            residual = self.residual if self.form == "improved" else 0
-            if self.length:
-                spans = corpus.mentions.tokens[corpus.pairs[positives]]
-                gaps = (spans[:, :, 0].max(1) - spans[:, :, 1].min(1)).clip(0)
-                residual = residual / (1 + (gaps[:, None] / self.length) ** 2)
             plan = plan.soften(positives, "matches no trusted pattern", np.where(matches, 1, residual))
         plan = plan.change(positives[matches.any(axis=1)], "matches a trusted pattern", guided=True)
-        if self.guide_all:
-            plan.guided[:] = True
         learned = {
             relation: [self._found.values[pattern] for pattern in np.flatnonzero(column)]
             for relation, column in zip(corpus.relations[1:], trusted.T[1:], strict=True)

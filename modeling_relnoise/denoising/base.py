@@ -12,6 +12,12 @@ from modeling_relnoise.models.corpus import Corpus
 from modeling_relnoise.models.schema import InputError
 
 DENOISERS: dict[str, type["Denoiser"]] = {}
+# What denoisers of distant labels make a pair model's `distance_penalty`.
+DISTANCE_PENALTY = 0.7
+
+
+class PairingError(InputError):
+    """A denoiser cannot work with a model."""
 
 
 class Evidence(Protocol):
@@ -35,15 +41,18 @@ class Denoiser:
     """Subclass it as a dataclass whose fields are its settings. A `name` makes it a choice for `denoiser`."""
 
     name: ClassVar[str]
-    # The share of the rounds that come before its first plan, for the model to have an opinion.
-    warmup: float = 0.25
+    # The share of the rounds that train on `first_plan`, for the model to have an opinion.
+    warmup: ClassVar[float] = 0.25
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
             DENOISERS[cls.name] = cls
 
     def prepare(self, model: RelNoisePreTrainedModel, corpus: Corpus) -> None:
-        """Gives the model its denoising head, or raises `InputError` if the two cannot work together."""
+        """Gives the model its denoising head, or raises `PairingError` if the two cannot work together."""
+
+    def first_plan(self, corpus: Corpus) -> Plan:
+        return Plan.as_given(corpus)
 
     def plan(self, evidence: Evidence, previous: Plan) -> Plan:
         """The plan for the coming round. All that lasts between rounds belongs in the plan or the head."""

@@ -9,7 +9,7 @@ from modeling_relnoise.denoising.plan import Plan
 @dataclass
 class NoDenoising(Denoiser):
     name = "none"
-    warmup: float = 0.0
+    warmup = 0.0
 
     def plan(self, evidence: Evidence, previous: Plan) -> Plan:
         return previous
@@ -20,7 +20,7 @@ class RandomDropping(Denoiser):
     """Drops a share of the positive examples, chosen once and blindly."""
 
     name = "random"
-    warmup: float = 0.0
+    warmup = 0.0
     share: float = 0.3
 
     def plan(self, evidence: Evidence, previous: Plan) -> Plan:

@@ -6,14 +6,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from modeling_relnoise.denoising.base import Denoiser, Evidence, check_form
+from modeling_relnoise.denoising.base import DISTANCE_PENALTY, Denoiser, Evidence, PairingError, check_form
 from modeling_relnoise.denoising.plan import Plan
-from modeling_relnoise.models.arrays import distinct
 from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
 from modeling_relnoise.models.corpus import Corpus
 from modeling_relnoise.models.ragged import Ragged
-from modeling_relnoise.models.schema import InputError
 
+PHI = {"paper": 0.1, "improved": 0.3}
 POINTS_PER_RELATION = 200
 K_MEANS_STEPS = 5
 REFINEMENT_STEPS = 20
@@ -26,57 +25,52 @@ class DCRE(Denoiser):
     """Finds the noisy sentences of each bag, and gives each the relation of its nearest cluster.
 
     Attributes:
-        form: "paper" trains on a bag's best sentence and its noisy ones only. "improved" trains on all, with weights
-            that keep large bags from dominating, and measures `phi` against an even share of the bag.
-        phi: a sentence with less of its bag's attention is noisy.
+        form: "paper" trains on a bag's best sentence and its noisy ones only. "improved" trains on all, weighted by
+            their attention; measures `phi` against an even share of the bag; and distrusts names that are far apart.
+        phi: a sentence with less of its bag's attention is noisy. Default: 0.1 in the paper's form, else 0.3.
         noisy_weight: lambda, which scales the loss of relabelled sentences.
     """
 
     name = "dcre"
+    warmup = 0.2
     form: str = "improved"
-    phi: float = 0.1
+    phi: float | None = None
     noisy_weight: float = 0.6
-    power: float = 0.5
-    na_power: float = 0.5
-    sharp: float = 0.0
 
     def prepare(self, model: RelNoisePreTrainedModel, corpus: Corpus) -> None:
         check_form(self.form)
         if model.finds_entities:
-            raise InputError("dcre compares the sentences of a bag as a pair model scores them: use pcnn or bilstm")
+            raise PairingError("dcre compares the sentences of a bag as a pair model scores them: use pcnn or bilstm")
         model.set_denoising_head("cluster_centres")
+        if self.form == "improved" and corpus.labelled_by_pair:
+            model.config.distance_penalty = model.config.distance_penalty or DISTANCE_PENALTY
 
-    def first_round(self, rounds: int) -> int:
-        return super().first_round(rounds)
+    def first_plan(self, corpus: Corpus) -> Plan:
+        return Plan.as_given(corpus) if self.form == "paper" else Plan.by_bag(corpus)
 
     def plan(self, evidence: Evidence, previous: Plan) -> Plan:
-        corpus = evidence.corpus
+        corpus, paper = evidence.corpus, self.form == "paper"
         positives = corpus.positives[np.argsort(corpus.bags[corpus.positives], kind="stable")]
         bags = Ragged(torch.from_numpy(np.unique(corpus.bags[positives], return_counts=True)[1]))
         # With the classifier's weight as L, the projection c = h L^T + b is the logits.
         projections = torch.from_numpy(evidence.read(positives, "logits")[0])
         alpha = bag_attention(projections, torch.from_numpy(corpus.labels[positives]), bags)
         best = best_of_each_bag(alpha, bags)
-        share = alpha if self.form == "paper" else alpha * bags.spread(bags.lengths)
-        noisy = (share.numpy() < self.phi) & ~best
+        share = alpha.numpy() * (1 if paper else corpus.bag_sizes[positives])
+        noisy = (share < (PHI[self.form] if self.phi is None else self.phi)) & ~best
 
         centres = self._fit_centres(evidence, np.concatenate([positives[best], np.flatnonzero(corpus.labels[:, 0])]))
         confidence, relations = (each.numpy() for each in soft_assignment(projections[noisy], centres).max(dim=1))
         targets = np.eye(len(centres), dtype=bool)[relations]
-        weights = self.noisy_weight * confidence
-
-        plan = Plan.as_given(corpus)
-        if self.form == "paper":
+        plan = self.first_plan(corpus)
+        weights = self.noisy_weight * confidence * plan.weights[positives[noisy]]
+        if paper:
             plan = plan.drop(positives[~best & ~noisy], "neither its bag's best sentence nor noisy")
         else:
-            sizes = np.bincount(corpus.bags)[corpus.bags]
-            scale = sizes ** -np.where(corpus.labels[:, 0], self.na_power, self.power)
-            scale[positives] *= share.numpy() ** self.sharp
-            plan = plan.change(sizes > 1, "weighted by the size of its bag", weights=scale[sizes > 1])
+            plan = plan.change(positives, "weighted by its share of its bag", weights=plan.weights[positives] * share)
             # A cluster names one relation; agreeing with one of a sentence's labels is no reason to remove the others.
             agrees = corpus.labels[positives[noisy], relations]
             targets[agrees] = corpus.labels[positives[noisy][agrees]]
-            weights = weights * scale[positives[noisy]]
         return plan.change(positives[noisy], "noisy in its bag; labelled by cluster", targets=targets, weights=weights)
 
     def _fit_centres(self, evidence: Evidence, valid: np.ndarray) -> Tensor:
@@ -99,9 +93,8 @@ def bag_attention(logits: Tensor, labels: Tensor, bags: Ragged) -> Tensor:
 
 
 def best_of_each_bag(alpha: Tensor, bags: Ragged) -> np.ndarray:
-    order = distinct(bags.rows.numpy(), -alpha.numpy())[0]
     best = np.zeros(len(alpha), bool)
-    best[order[np.unique(bags.rows.numpy()[order], return_index=True)[1]]] = True
+    best[np.lexsort((-alpha.numpy(), bags.rows.numpy()))[bags.starts.numpy()]] = True
     return best
 
 

@@ -45,6 +45,14 @@ class Plan:
         size = len(corpus)
         return cls(corpus.labels.astype(np.float16), np.ones(size, "f"), np.zeros(size, bool), np.zeros(size, np.uint8))
 
+    @classmethod
+    def by_bag(cls, corpus: Corpus) -> "Plan":
+        """The labels as given, with a bag of n sentences counting as the square root of n.
+
+        A knowledge base labels a pair once, however often it is mentioned, and famous pairs are mentioned most loosely.
+        """
+        return replace(cls.as_given(corpus), weights=corpus.bag_sizes.astype(np.float32) ** -0.5)
+
     def change(self, examples: np.ndarray, reason: str, **values: ArrayLike) -> "Plan":
         """Gives these examples new `targets`, `weights` or `guided`."""
         texts = tuple(dict.fromkeys([*self.reason_texts, reason]))
@@ -58,7 +66,7 @@ class Plan:
         return self.change(examples, reason, weights=0)
 
     def soften(self, examples: np.ndarray, reason: str, trust: ArrayLike) -> "Plan":
-        """Scales these examples' relations by `trust`, and gives the rest to no relation. It may be [example, relation]."""
+        """Scales these examples' relations by `trust`, a number or [example, relation]; no relation gets the rest."""
         targets = self.targets[examples] * np.asarray(trust, np.float32)
         targets[:, 0] = 1 - targets[:, 1:].max(axis=1)
         return self.change(examples, reason, targets=targets)

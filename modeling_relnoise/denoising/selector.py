@@ -18,14 +18,21 @@ from modeling_relnoise.models.ragged import Ragged
 
 # A longer bag is played as several episodes, which bounds the steps that cannot run in parallel.
 EPISODE_LENGTH = 16
+# In the improved form, a sentence's score loses this much for the log of its gap,
+GAP_COST = 0.5
+# and this share of its rank is taken among the sentences with its labels.
+WITHIN_LABELS = 0.3
 
 
 @dataclass
 class Selector(Denoiser):
-    """Keeps or rejects each positive sentence, bag by bag, by a policy that REINFORCE trains on the extractor's opinion.
+    """Keeps or rejects each positive sentence, bag by bag, by a policy that REINFORCE trains on the model's opinion.
 
     Attributes:
-        form: "paper" rewards the mean log-likelihood of the kept sentences, and drops the rest.
+        form: "paper" rewards the mean log-likelihood of the kept sentences, and drops the rest. "improved" rewards the
+            sum of their ranks above `break_even`, so that keeping only the easiest does not pay, and trains the rest
+            as no relation.
+        break_even: the rank, from 0 to 1, at which keeping a sentence starts to pay.
         updates: policy updates before each round. The first round has three times as many, as pre-training.
         trajectories: samples for each episode; their mean reward is the baseline.
         update_rate: how fast the policy that selects follows the one that learns.
@@ -33,14 +40,11 @@ class Selector(Denoiser):
 
     name = "rl"
     form: str = "improved"
+    break_even: float = 0.27
     updates: int = 40
     trajectories: int = 3
     learning_rate: float = 0.02
     update_rate: float = 0.01
-    quantile: float = 0.3
-    relative: float = 1.0
-    residual: float = -1
-    penalty: float = 0.0
 
     def prepare(self, model: RelNoisePreTrainedModel, corpus: Corpus) -> None:
         check_form(self.form)
@@ -54,15 +58,7 @@ class Selector(Denoiser):
         likelihoods = probabilities(logits, evidence.model.config.multi_label).clamp(min=1e-6).log()
         scores = (likelihoods * labels).sum(dim=1) / labels.sum(dim=1)
         if self.form == "improved":
-            spans = corpus.mentions.tokens[corpus.pairs[examples]]
-            gaps = (spans[:, :, 0].max(1) - spans[:, :, 1].min(1)).clip(0)
-            scores = scores - self.penalty * torch.from_numpy(np.log1p(gaps)).float()
-            groups = corpus.label_sets[examples]
-            scores = (
-                self.relative * percentiles(scores, groups)
-                + (1 - self.relative) * percentiles(scores, groups * 0)
-                - self.quantile
-            )
+            scores = self._gains(scores, corpus, examples)
         states = functional.normalize(vectors - vectors.mean(dim=0), dim=1)
 
         weight, bias = head.weight.cpu(), head.bias.cpu()
@@ -72,9 +68,15 @@ class Selector(Denoiser):
 
         kept = play(states @ weight.T, bias, episodes, np.zeros((1, len(examples))))[0].numpy()
         plan = Plan.as_given(corpus).remember(pretrained=True)
-        if self.form == "paper" or self.residual < 0:
+        if self.form == "paper":
             return plan.drop(examples[~kept], "rejected by the selector")
-        return plan.soften(examples[~kept], "rejected by the selector", self.residual)
+        return plan.soften(examples[~kept], "rejected by the selector", trust=0)
+
+    def _gains(self, likelihoods: Tensor, corpus: Corpus, examples: np.ndarray) -> Tensor:
+        """What keeping each sentence earns. Ranking partly among its own labels spares the rare relations."""
+        scores = likelihoods.numpy() - GAP_COST * np.log1p(corpus.gaps[examples])
+        overall, within = ranks(scores, np.zeros_like(examples)), ranks(scores, corpus.label_sets[examples])
+        return torch.from_numpy(overall + WITHIN_LABELS * (within - overall) - self.break_even).float()
 
     @torch.enable_grad()
     def _reinforce(
@@ -94,10 +96,7 @@ class Selector(Denoiser):
             projected = states @ learning[0].T
             thresholds = logit(rng.random((self.trajectories, len(states))))
             kept = play(projected.detach(), learning[1].detach(), episodes, thresholds)
-            if self.form == "paper":
-                rewards = mean_reward(scores, kept, episodes)
-            else:
-                rewards = episodes.sum((scores * kept).T).T
+            rewards = (mean_reward if self.form == "paper" else total_reward)(scores, kept, episodes)
             optimizer.zero_grad()
             reinforce_loss(policy_logits(projected, learning[1], kept, episodes), kept, rewards, episodes).backward()
             optimizer.step()
@@ -143,9 +142,14 @@ def policy_logits(projected: Tensor, bias: Tensor, kept: Tensor, episodes: Ragge
     return projected[:, 0] + earlier_sum(kept * projected[:, 1]) / earlier_sum(kept.float()).clamp(min=1) + bias
 
 
+def total_reward(scores: Tensor, kept: Tensor, episodes: Ragged) -> Tensor:
+    """[trajectory, episode]: the sum of the kept sentences' scores."""
+    return episodes.sum((scores * kept).T).T
+
+
 def mean_reward(scores: Tensor, kept: Tensor, episodes: Ragged) -> Tensor:
     """[trajectory, episode]: the mean score of the kept sentences, or of all training sentences if none is kept."""
-    totals, counts = episodes.sum((scores * kept).T).T, episodes.sum(kept.T.float()).T
+    totals, counts = total_reward(scores, kept, episodes), episodes.sum(kept.T.float()).T
     return torch.where(counts > 0, totals / counts, scores.mean())
 
 
@@ -156,9 +160,9 @@ def reinforce_loss(logits: Tensor, kept: Tensor, rewards: Tensor, episodes: Ragg
     return (advantages * surprise).sum() / rewards.numel()
 
 
-def percentiles(scores: Tensor, groups: np.ndarray) -> Tensor:
+def ranks(scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Each score's rank within its group, from 0 to 1."""
-    order = np.lexsort((scores.numpy(), groups))
-    ranks = np.empty(len(order), np.float32)
-    ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order]) + 0.5
-    return torch.from_numpy(ranks / np.bincount(groups)[groups]).float()
+    order = np.lexsort((scores, groups))
+    places = np.empty(len(order))
+    places[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order]) + 0.5
+    return places / np.bincount(groups)[groups]

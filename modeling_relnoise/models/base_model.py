@@ -100,7 +100,7 @@ class RelNoisePreTrainedModel(PreTrainedModel):
 
     def _build_denoising_head(self) -> nn.Module | None:
         name = self.config.denoising_head
-        return DENOISING_HEADS[name](self.config, self.embedder.size, self.vector_size) if name else None
+        return DENOISING_HEADS[name](self.config, self.vector_size) if name else None
 
     def _init_weights(self, module: nn.Module) -> None:
         # The default, N(0, 0.02) for every layer, suits Transformers but starves these small networks.

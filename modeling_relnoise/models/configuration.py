@@ -21,8 +21,9 @@ class RelNoiseConfig(PreTrainedConfig):
     word_size: int = 50
     # How many of the commonest words may move from their vectors. Those that do get memorised with their wrong labels.
     trainable_words: int = 0
-    word_dropout: float = 0.0
+    # How fast they move, as a multiple of the learning rate.
     word_rate: float = 1.0
+    word_dropout: float = 0.0
     # The config of a Hub encoder that replaces the word vectors, and the token ids that it needs.
     backbone: dict[str, Any] | None = None
     special_tokens: dict[str, int] = field(default_factory=dict)
@@ -67,13 +68,17 @@ class PairConfig(RelNoiseConfig):
     type_dropout: float = 0.05
     # None trains on single sentences.
     bag_pooling: str | None = None
-    name_dropout: float = 0.0
+    # The say of the name scorer in each score; at 0 there is none, as in the papers.
+    name_weight: float = 0.25
+    # Lowers the logits by this much times the log of the entities' distance. Names far apart are seldom related by
+    # their sentence, which distant labels cannot teach; so denoisers set it, and the loss leaves it out.
+    distance_penalty: float = 0.0
 
 
 class PCNNConfig(PairConfig):
     model_type = "relnoise-pcnn"
 
-    filters: int = 230
+    filters: int = 128
     kernel_size: int = 3
     # False gives the plain CNN.
     piecewise: bool = True
@@ -83,11 +88,15 @@ class BiLSTMConfig(PairConfig):
     model_type = "relnoise-bilstm"
     choices: ClassVar = {**PairConfig.choices, "pooling": ("attention", "max")}
 
+    trainable_words: int = 20_000
+    word_rate: float = 0.3
+    word_dropout: float = 0.1
+    position_size: int = 15
+    dropout: float = 0.5
+    # On the LSTM's inputs and on its states.
+    token_dropout: float = 0.35
     lstm_size: int = 128
-    input_dropout: float = 0.2
     pooling: str = "attention"
-    entity_states: bool = False
-    state_dropout: float = 0.0
 
 
 class JointConfig(RelNoiseConfig):
@@ -95,6 +104,7 @@ class JointConfig(RelNoiseConfig):
     choices: ClassVar = {"graph": ("attention", "gat", "gcn")}
 
     type_size: int = 32
+    dropout: float = 0.4
     word_dropout: float = 0.05
     character_size: int = 24
     character_filters: int = 50
@@ -104,8 +114,4 @@ class JointConfig(RelNoiseConfig):
     graph_heads: int = 4
     graph_layers: int = 1
     selection_size: int = 128
-    relation_weight: float = 1.0
-    lstm2: bool = False
-    direct: bool = False
-    in_dropout: float = 0.3
     max_distance: int = 40

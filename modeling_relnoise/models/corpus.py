@@ -142,6 +142,25 @@ class Corpus:
         return distinct(self.entity_pairs, self.label_sets)[1]
 
     @cached_property
+    def bag_sizes(self) -> np.ndarray:
+        """The size of each example's bag."""
+        return np.bincount(self.bags)[self.bags]
+
+    @cached_property
+    def labelled_by_pair(self) -> bool:
+        """Whether the labels look distant: related pairs recur, and keep their labels in every sentence."""
+        pair_sizes = np.bincount(self.entity_pairs)[self.entity_pairs[self.positives]]
+        recurring = pair_sizes > 1
+        constant = self.bag_sizes[self.positives] == pair_sizes
+        return bool(recurring.mean() > 0.25 and constant[recurring].mean() > 0.8)
+
+    @cached_property
+    def gaps(self) -> np.ndarray:
+        """The number of tokens between each example's entities."""
+        spans = self.mentions.tokens[self.pairs]
+        return np.maximum(spans[:, :, 0].max(axis=1) - spans[:, :, 1].min(axis=1), 0)
+
+    @cached_property
     def positives(self) -> np.ndarray:
         return np.flatnonzero(~self.labels[:, 0])
 

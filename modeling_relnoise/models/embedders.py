@@ -19,6 +19,7 @@ class WordEmbedder(nn.Module):
     def __init__(self, config: RelNoiseConfig) -> None:
         super().__init__()
         self.size = config.word_size
+        self.rate = config.word_rate
         self.word_dropout = config.word_dropout
         self.trainable = min(config.trainable_words, config.vocab_size)
         self.register_buffer("vectors", torch.empty(config.vocab_size, config.word_size))
@@ -32,7 +33,9 @@ class WordEmbedder(nn.Module):
         vectors = functional.embedding(input_ids, self.vectors)
         if not self.trainable:
             return vectors
-        return vectors + functional.embedding(input_ids.clamp(max=self.trainable), self.adjustments, self.trainable)
+        return vectors + self.rate * functional.embedding(
+            input_ids.clamp(max=self.trainable), self.adjustments, self.trainable
+        )
 
     def forward(self, input_ids: Tensor, layout: Ragged) -> Tensor:
         if self.training and self.word_dropout:

@@ -7,10 +7,14 @@ from .base_model import RelationOutput, RelNoisePreTrainedModel
 from .classifier import RelationClassifier, pool_bags, relation_loss
 from .configuration import BiLSTMConfig, PairConfig, PCNNConfig
 from .convolution import PiecewiseConvolution
-from .denoising_heads import AttentionGuide, NameScorer
+from .denoising_heads import AttentionGuide, ContextReader
 from .dropout import Dropout
+from .names import NameScorer, mix
 from .ragged import Ragged
 from .recurrent import BiLSTM
+
+# The distance penalty leaves a gap of about four tokens as it is.
+TYPICAL_LOG_GAP = 1.5
 
 
 class PairModel(RelNoisePreTrainedModel):
@@ -22,6 +26,7 @@ class PairModel(RelNoisePreTrainedModel):
         self.distances = nn.Embedding(2 * (2 * config.max_distance + 1), config.position_size)
         self.types = nn.Embedding(types, config.type_size)
         self.dropout = Dropout(config.dropout)
+        self.names = NameScorer(config, self.embedder.size) if config.name_weight else None
         self.token_size = self.embedder.size + 2 * config.position_size + 2 * config.type_size
 
     def finish(self, vector_size: int) -> None:
@@ -60,11 +65,13 @@ class PairModel(RelNoisePreTrainedModel):
         distances = offsets[..., 0].clamp(max=0) + (offsets[..., 1] + 1).clamp(min=0)
         types = self._embed_types(entity_types)
         output = self.encode(self._embed_tokens(input_ids, layout, distances, types), layout, distances)
-        logits = self.classifier(self.dropout(output.vectors))
+        vectors = self.dropout(output.vectors)
+        logits = self.classifier(vectors)
 
-        names = None
-        if isinstance(self.denoising_head, NameScorer):
-            names = self.denoising_head(*self._embed_names(input_ids, layout, distances), types)
+        if isinstance(self.denoising_head, ContextReader):
+            logits = logits + self.denoising_head(vectors)
+        names = self.names and self.names(self.embedder.look_up(input_ids).detach(), layout, distances == 0, types)
+
         loss = None
         if labels is not None:
             losses = self._relation_losses(logits, labels, bag_sizes)
@@ -74,9 +81,10 @@ class PairModel(RelNoisePreTrainedModel):
                 losses = losses + self.denoising_head(output.divergence) * guided
             losses = losses if weights is None else losses * weights
             loss = losses.sum() / len(lengths if bag_sizes is None else bag_sizes)
+        if self.config.distance_penalty:
+            logits = self._penalise_distance(logits, spans)
         if names is not None:
-            gaps = (spans[:, :, 0].amax(dim=1) - spans[:, :, 1].amin(dim=1)).clamp(min=0)
-            logits = self.denoising_head.combine(logits, names, gaps)
+            logits = mix(logits, names, self.config.name_weight, self.config.multi_label)
         return RelationOutput(loss=loss, logits=logits, **output)
 
     def _embed_types(self, entity_types: Tensor) -> Tensor:
@@ -86,20 +94,18 @@ class PairModel(RelNoisePreTrainedModel):
         return self.types(entity_types).flatten(1)
 
     def _embed_tokens(self, input_ids: Tensor, layout: Ragged, distances: Tensor, types: Tensor) -> Tensor:
-        if isinstance(self.denoising_head, NameScorer):
+        if isinstance(self.denoising_head, ContextReader):
             input_ids = input_ids.masked_fill((distances == 0).any(dim=1), self.embedder.blank_id)
         reach = self.config.max_distance
         buckets = distances.clamp(-reach, reach) + reach
         buckets[:, 1] += 2 * reach + 1
-        return torch.cat(
-            [self.embedder(input_ids, layout), self.distances(buckets).flatten(1), layout.spread(types)], 1
-        )
+        words = self.embedder(input_ids, layout)
+        return torch.cat([words, self.distances(buckets).flatten(1), layout.spread(types)], dim=1)
 
-    def _embed_names(self, input_ids: Tensor, layout: Ragged, distances: Tensor) -> tuple[Tensor, ...]:
-        inside = (distances == 0)[..., None]
-        return (
-            layout.sum(self.embedder.look_up(input_ids).detach()[:, None] * inside) / layout.sum(inside.long())
-        ).unbind(1)
+    def _penalise_distance(self, logits: Tensor, spans: Tensor) -> Tensor:
+        gaps = (spans[:, :, 0].amax(dim=1) - spans[:, :, 1].amin(dim=1)).clamp(min=0)
+        penalty = self.config.distance_penalty * (gaps.log1p()[:, None] - TYPICAL_LOG_GAP)
+        return torch.cat([logits[:, :1] + penalty * self.config.multi_label, logits[:, 1:] - penalty], dim=1)
 
     def _relation_losses(self, logits: Tensor, labels: Tensor, bag_sizes: Tensor | None) -> Tensor:
         """Each row's loss. A bag's loss is shared out among its rows."""
@@ -134,17 +140,17 @@ class BiLSTMModel(PairModel):
 
     def __init__(self, config: BiLSTMConfig) -> None:
         super().__init__(config)
-        self.input_dropout = Dropout(config.input_dropout)
+        self.token_dropout = Dropout(config.token_dropout)
         self.lstm = BiLSTM(self.token_size, config.lstm_size)
         self.query = nn.Linear(self.lstm.size, 1, bias=False) if config.pooling == "attention" else None
         self.finish(self.lstm.size)
 
     def encode(self, tokens: Tensor, layout: Ragged, distances: Tensor) -> RelationOutput:
-        states = self.lstm(self.input_dropout(tokens), layout)
+        states = self.token_dropout(self.lstm(self.token_dropout(tokens), layout))
         if self.query is None:
             return RelationOutput(vectors=layout.max(states))
         log_attention = layout.log_softmax(self.query(states.tanh()))
-        attention = log_attention.exp()
+        attention = log_attention.exp().to(states.dtype)
         guided = (distances[:, :1] * distances[:, 1:] <= 0).float()
         guide = guided / layout.spread(layout.sum(guided))
         return RelationOutput(

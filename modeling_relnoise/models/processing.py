@@ -79,7 +79,7 @@ class PairProcessor(RelNoiseProcessor):
         tokenizer: PreTrainedTokenizerFast,
         relations: list[str],
         entity_types: list[str],
-        context_tokens: int = 8,
+        context_tokens: int = 15,
         max_length: int = 128,
     ) -> None:
         super().__init__(tokenizer, relations, entity_types)
@@ -131,7 +131,7 @@ class JointProcessor(RelNoiseProcessor):
         lengths = corpus.tokens.lengths
         if lengths.max(initial=0) > MAX_SENTENCE_TOKENS:
             raise InputError(
-                f"the text starting {corpus.tokens.texts[lengths.argmax()][:40]!r} has {lengths.max():,} tokens; "
+                f"the text starting {corpus.tokens.texts[int(lengths.argmax())][:40]!r} has {lengths.max():,} tokens; "
                 f"the joint model reads up to {MAX_SENTENCE_TOKENS:,}, so split it into sentences"
             )
         return np.flatnonzero(lengths)

@@ -24,6 +24,8 @@ class Recipe(NamedTuple):
     steps: int
     min_rounds: int
     max_rounds: int
+    weight_decay: float = 0.0
+    denoiser: str = "crossfit"
 
     def rounds(self, batches_per_round: int) -> int:
         return min(max(round(self.steps / batches_per_round), self.min_rounds), self.max_rounds)
@@ -31,15 +33,19 @@ class Recipe(NamedTuple):
 
 RECIPES = {
     "relnoise-pcnn": Recipe(learning_rate=3e-3, batch_size=128, steps=2000, min_rounds=4, max_rounds=25),
-    "relnoise-bilstm": Recipe(learning_rate=3e-3, batch_size=64, steps=4000, min_rounds=4, max_rounds=30),
-    "relnoise-joint": Recipe(learning_rate=3e-3, batch_size=16, steps=6000, min_rounds=4, max_rounds=80),
+    "relnoise-bilstm": Recipe(
+        learning_rate=5e-3, batch_size=64, steps=4000, min_rounds=4, max_rounds=35, weight_decay=0.15
+    ),
+    "relnoise-joint": Recipe(
+        learning_rate=3e-3, batch_size=16, steps=5000, min_rounds=4, max_rounds=50, denoiser="none"
+    ),
 }
 
 
 def recipe_for(config: RelNoiseConfig) -> Recipe:
     recipe = RECIPES[config.model_type]
     if config.backbone:
-        return Recipe(learning_rate=1e-3, batch_size=recipe.batch_size // 2, steps=1100, min_rounds=2, max_rounds=15)
+        return Recipe(1e-3, recipe.batch_size // 2, steps=1100, min_rounds=2, max_rounds=15, denoiser=recipe.denoiser)
     return recipe
 
 
@@ -53,7 +59,7 @@ class RelNoiseTrainingArguments(TrainingArguments):
 
     _VALID_DICT_FIELDS = [*TrainingArguments._VALID_DICT_FIELDS, "denoiser_settings"]  # noqa: RUF012
 
-    denoiser: str = _flag("crossfit", "none, dcre, arnor, rl, crossfit or random.")
+    denoiser: str | None = _flag(None, "none, dcre, arnor, rl, crossfit or random. Default: from the model's recipe.")
     denoiser_settings: dict | str | None = field(default=None, metadata={"help": "Its settings, as a JSON object."})
     negatives_per_positive: float = _flag(1.0, "Each round draws this many no-relation examples for each positive.")
     backbone_learning_rate: float = _flag(5e-5, "The learning rate of a Hub encoder.")
@@ -63,6 +69,7 @@ class RelNoiseTrainingArguments(TrainingArguments):
     learning_rate: float | None = _flag(None, "Default: from the model's recipe.")
     per_device_train_batch_size: int | None = _flag(None, "Pairs, bags or sentences. Default: from the model's recipe.")
     num_train_epochs: float | None = _flag(None, "Default: from the model's recipe and the size of the data.")
+    weight_decay: float | None = _flag(None, "Default: from the model's recipe.")
     max_grad_norm: float = 5.0
     warmup_steps: float = 0.05
     eval_strategy: str = "epoch"
@@ -96,6 +103,12 @@ class RelNoiseTrainingArguments(TrainingArguments):
         if self.lr_scheduler_type in ("reduce_lr_on_plateau", "greedy") and self.greater_is_better:
             self.lr_scheduler_kwargs = {"mode": "max", **(self.lr_scheduler_kwargs or {})}
         processes.check_launch()
+
+    @property
+    def device(self) -> torch.device:
+        """Never "cpu:0", as a launch on CPUs has it, because an optimiser's state cannot be loaded there."""
+        device = super().device
+        return torch.device("cpu") if device.type == "cpu" else device
 
     @property
     def n_gpu(self) -> int:

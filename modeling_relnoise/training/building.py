@@ -25,6 +25,7 @@ from modeling_relnoise.models.tokens import UNKNOWN, common_words, word_tokenize
 
 # Without vectors, this many of the commonest words are learned from scratch.
 LEARNED_WORDS = 20_000
+LEARNING_FROM_SCRATCH = {"word_rate": 10.0, "word_dropout": 0.15}
 _FROM_THE_DATA = {"format_version", "vocab_size", "backbone", "special_tokens", "entity_types", "denoising_head"}
 _MAY_BE_ZERO = {"trainable_words", "context_tokens", "graph_layers", "type_size", "position_size"}
 _WORD_TABLES = ("embedder.vectors", "embedder.adjustments")
@@ -155,11 +156,11 @@ def _from_words(
     table = torch.randn(len(words), vectors.shape[1]) * (float(vectors.std()) if rows else 0.3)
     table[0] = 0
     table[[word in rows for word in words]] = torch.from_numpy(vectors[[rows[word] for word in words if word in rows]])
-    config = {"vocab_size": len(words), "word_size": table.shape[1]}
+    config: dict[str, Any] = {"vocab_size": len(words), "word_size": table.shape[1]}
     if from_scratch or not rows:
-        config["trainable_words"] = min(len(words), LEARNED_WORDS)
+        config |= {"trainable_words": min(len(words), LEARNED_WORDS), **LEARNING_FROM_SCRATCH}
     elif sum(word in rows for word in common) < len(common) / 2:
-        config["trainable_words"] = min(len(common) + 1, LEARNED_WORDS)
+        config |= {"trainable_words": min(len(common) + 1, LEARNED_WORDS), **LEARNING_FROM_SCRATCH}
     tokenizer = PreTrainedTokenizerFast(tokenizer_object=word_tokenizer(words))
     return tokenizer, config, {"vectors": table}
 

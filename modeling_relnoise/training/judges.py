@@ -7,6 +7,7 @@ import torch
 from tqdm.auto import tqdm
 
 from modeling_relnoise.denoising import Plan
+from modeling_relnoise.denoising.base import DISTANCE_PENALTY
 from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
 from modeling_relnoise.models.configuration import PCNNConfig
 from modeling_relnoise.models.corpus import Corpus
@@ -17,8 +18,8 @@ from modeling_relnoise.training.arguments import Recipe
 from modeling_relnoise.training.batches import RoundBatches
 
 RECIPE = Recipe(learning_rate=3e-3, batch_size=128, steps=800, min_rounds=3, max_rounds=20)
-FILTERS = 128
-CONTEXT_TOKENS = 5
+NAME_WEIGHT = 1 / 3
+CONTEXT_TOKENS = 12
 MAX_WORD_SIZE = 100
 
 
@@ -68,8 +69,11 @@ def _new_judge(model: RelNoisePreTrainedModel, hide_names: bool) -> PCNNModel:
             vocab_size=len(vectors),
             word_size=vectors.shape[1],
             trainable_words=config.trainable_words,
-            filters=FILTERS,
-            denoising_head="name_scorer" if hide_names else None,
+            word_rate=config.word_rate,
+            word_dropout=config.word_dropout,
+            name_weight=NAME_WEIGHT,
+            distance_penalty=DISTANCE_PENALTY * hide_names,
+            denoising_head="context_reader" if hide_names else None,
         )
     )
     judge.embedder.vectors.copy_(vectors)

@@ -22,7 +22,7 @@ class Rounds(TrainerCallback):
     def __init__(self, denoiser: Denoiser, batches: RoundBatches) -> None:
         self.denoiser = denoiser
         self.batches = batches
-        self.plan = Plan.as_given(batches.corpus)
+        self.plan = self.first_plan = denoiser.first_plan(batches.corpus).safeguarded(batches.corpus)
         self._checkpoint_due = False
 
     def steps_per_round(self, args: TrainingArguments) -> int:

@@ -2,6 +2,7 @@
 
 import copy
 import logging
+import warnings
 from functools import cached_property
 from operator import itemgetter
 from pathlib import Path
@@ -54,7 +55,7 @@ class RelNoiseTrainer(Trainer):
         **kwargs: Any,
     ) -> None:
         args, recipe = copy.copy(args), recipe_for(model.config)
-        self.denoiser = denoiser or build_denoiser(args.denoiser, args.denoiser_settings or {})
+        self.denoiser = denoiser or build_denoiser(args.denoiser or recipe.denoiser, args.denoiser_settings or {})
         records = as_records(train_dataset)
         records, held_out = split_by_pair(records) if eval_dataset is None else (records, as_records(eval_dataset))
         self.corpus = processing_class.corpus(columns_of(records))
@@ -63,6 +64,7 @@ class RelNoiseTrainer(Trainer):
         self.denoiser.prepare(model, self.corpus)
 
         args.learning_rate = recipe.learning_rate if args.learning_rate is None else args.learning_rate
+        args.weight_decay = recipe.weight_decay if args.weight_decay is None else args.weight_decay
         args.per_device_train_batch_size = args.per_device_train_batch_size or recipe.batch_size
         self.batches = RoundBatches(
             model,
@@ -105,14 +107,16 @@ class RelNoiseTrainer(Trainer):
         checkpoint = checkpoints.starting_point(self.args, resume_from_checkpoint)
         self._check_devices()
         self.validation_metrics = {}
-        self.rounds.plan, self.best = (
-            checkpoints.restore(checkpoint, self.run) if checkpoint else (Plan.as_given(self.corpus), None)
-        )
+        first_plan = self.rounds.first_plan
+        self.rounds.plan, self.best = checkpoints.restore(checkpoint, self.run) if checkpoint else (first_plan, None)
         if self.is_world_process_zero():
             checkpoints.clear(Path(self.args.output_dir), up_to=checkpoint)
         processes.agree_on_buffers(self.model)
         try:
-            output = super().train(checkpoint and str(checkpoint), **kwargs)
+            with warnings.catch_warnings():
+                # accelerate has no other way to ask for it.
+                warnings.filterwarnings("ignore", "`broadcast_buffers` is deprecated")
+                output = super().train(checkpoint and str(checkpoint), **kwargs)
         finally:
             if self.model_wrapped is not self.model:
                 # The distributed wrapper would keep its process group alive at exit.

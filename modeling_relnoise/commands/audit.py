@@ -1,0 +1,17 @@
+"""`relnoise audit`."""
+
+import logging
+from typing import Any
+
+from modeling_relnoise.data.output import check_not_input
+from modeling_relnoise.evaluation.report import check_audit_path, write_audit
+from modeling_relnoise.training.audit import audit
+
+logger = logging.getLogger(__name__)
+
+
+def run(file: str, output_file: str, train_file: str | None = None, **options: Any) -> None:
+    check_not_input(output_file, file, train_file)
+    check_audit_path(output_file)
+    write_audit(audit(file, train_file, **options), output_file)
+    logger.info("Wrote the audit to %s", output_file)

@@ -1,0 +1,138 @@
+"""Audits: a noise score, a suggested label and a reason for every row."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import torch
+from datasets import Dataset
+
+from modeling_relnoise.data.columns import columns_of
+from modeling_relnoise.data.reading import as_records
+from modeling_relnoise.data.records import from_table, to_table
+from modeling_relnoise.data.reviews import row_id
+from modeling_relnoise.denoising import Plan
+from modeling_relnoise.denoising.crossfit import Crossfit, Judgement
+from modeling_relnoise.models.corpus import Corpus
+from modeling_relnoise.models.prediction import best_device
+from modeling_relnoise.training.building import build_model
+from modeling_relnoise.training.evidence import ModelEvidence
+
+AuditRow = dict[str, Any]
+
+# How much a label's support falls with the number of sentences that its pair has, as a power of that number.
+FAME_COST = 1 / 6
+# The entailment model's share in a label's support.
+ENTAILMENT_WEIGHT = 0.3
+RECORDS_AT_ONCE = 10_000
+
+
+def audit(
+    data: Dataset | str | Path,
+    train_data: Dataset | str | Path | None = None,
+    word_vectors: str | Path | None = None,
+    seed: int = 42,
+    **settings: Any,
+) -> Iterator[AuditRow]:
+    """One row for each label of `data`, in order, with `noise_score`, `suggested` and `reason`.
+
+    Args:
+        train_data: more labelled data for the judges to learn from. It is not audited.
+        settings: those of `Crossfit`, such as `entailment_model` and `templates`.
+    """
+    audited = as_records(data)
+    records = from_table(pa.concat_tables(to_table(as_records(each)) for each in (audited, train_data) if each))
+    crossfit = Crossfit(**settings)
+    model, processor = build_model("pcnn", records, word_vectors, seed=seed)
+    corpus = processor.corpus(columns_of(records))
+    corpus.require_labels()
+    crossfit.prepare(model, corpus)
+    count = np.searchsorted(corpus.rows.records, len(audited))
+    examples, labels = corpus.rows.examples[:count], corpus.rows.labels[:count]
+    with torch.random.fork_rng([]):
+        evidence = ModelEvidence(corpus, model.to(best_device()), processor, np.random.default_rng(seed))
+        judgement = crossfit.judge(evidence, np.unique(examples))
+
+    rivals = np.where(corpus.labels, 0, judgement.beliefs)[examples]
+    rivals[:, 0] = 0
+    rival, rival_belief = rivals.argmax(axis=1), rivals.max(axis=1)
+    stated = labels > 0
+    noise = np.where(stated, 1 - support(corpus, judgement)[examples, labels], rival_belief)
+    doubted = np.where(stated, judgement.trust[examples, labels] < 0.5, judgement.missed[examples])
+    suggested = np.where(doubted, rival * (rival_belief >= 0.5), labels)
+    columns = (labels, judgement.beliefs[examples, labels], judgement.entailed[examples, labels], rival, rival_belief)
+    reasons = map(_reason, [corpus.relations] * count, *(each.tolist() for each in columns), corpus.bag_sizes[examples])
+    return _rows(audited, corpus, noise, suggested, reasons)
+
+
+def audit_trail(records: Dataset, corpus: Corpus, plan: Plan) -> Iterator[AuditRow]:
+    """What a training run's plan did to each row. `noise_score` is the share of the label that it took away."""
+    examples, labels = corpus.rows.examples, corpus.rows.labels
+    noise = 1 - plan.targets[examples, labels].astype(np.float32) * (plan.weights[examples] > 0)
+    planned = plan.labels
+    suggested = np.where(planned[examples, labels], labels, (plan.targets * planned).argmax(axis=1)[examples])
+    reasons = (plan.reason_texts[code] for code in plan.reasons[examples].tolist())
+    return _rows(records, corpus, noise, suggested, reasons)
+
+
+def support(corpus: Corpus, judgement: Judgement) -> np.ndarray:
+    """How likely each label is to be right: a geometric mean of the sentence's evidence and its whole bag's."""
+    own = np.log(judgement.beliefs.clip(min=1e-9))
+    totals = np.zeros((corpus.bags.max() + 1, own.shape[1]), np.float32)
+    np.add.at(totals, corpus.bags, own)
+    sizes = corpus.bag_sizes[:, None].astype(np.float32)
+    judged = (own + totals[corpus.bags] / sizes) / 2 - FAME_COST * np.log(sizes)
+    entailed = judged + ENTAILMENT_WEIGHT * (np.log(judgement.entailed.clip(min=1e-9)) - judged)
+    return np.exp(np.where(np.isnan(entailed), judged, entailed))
+
+
+def _reason(
+    relations: list[str], label: int, belief: float, entailed: float, rival: int, rival_belief: float, bag_size: int
+) -> str:
+    reading = f"{relations[rival]} ({rival_belief:.0%})"
+    if not label:
+        return f"A model that never saw this pair reads {reading if rival_belief >= 0.1 else 'no relation'}."
+    parts = [f"A model that never saw this pair gives the label {belief:.0%}"]
+    if rival_belief > belief and rival_belief >= 0.1:
+        parts.append(f"it prefers {reading}")
+    if not np.isnan(entailed):
+        parts.append(f"the entailment model gives the label {entailed:.0%}")
+    if bag_size >= 10:
+        parts.append(f"all {bag_size:,} sentences of the pair have this label")
+    return "; ".join(parts) + "."
+
+
+def _rows(
+    records: Dataset, corpus: Corpus, noise: np.ndarray, suggested: np.ndarray, reasons: Iterator[str]
+) -> Iterator[AuditRow]:
+    table, rows, names = to_table(records).drop_columns("relations"), corpus.rows, corpus.relations
+    for first in range(0, len(table), RECORDS_AT_ONCE):
+        part = table.slice(first, RECORDS_AT_ONCE).to_pylist()
+        chosen = slice(*np.searchsorted(rows.records, [first, first + len(part)]))
+        columns = (
+            rows.records[chosen] - first,
+            rows.pairs[chosen],
+            rows.labels[chosen],
+            noise[chosen],
+            suggested[chosen],
+        )
+        for index, pair, label, score, suggestion in zip(*(column.tolist() for column in columns), strict=True):
+            record = part[index]
+            head, tail = (_entity(record["text"], **record["entities"][end]) for end in pair)
+            yield {
+                "id": row_id(record["text"], head["pos"], tail["pos"], names[label]),
+                "text": record["text"],
+                "h": head,
+                "t": tail,
+                "relation": names[label],
+                "noise_score": score,
+                "suggested": names[suggestion],
+                "reason": next(reasons),
+                **{key: record[key] for key in ("source", "offset") if record[key] is not None},
+            }
+
+
+def _entity(text: str, start: int, end: int, **others: str | None) -> dict[str, Any]:
+    return {"name": text[start:end], "pos": [start, end], **others}
