@@ -54,7 +54,7 @@ class RelationExtractionPipeline(Pipeline):
         threshold = self._forward_params.get("threshold") if threshold is None else threshold
         if isinstance(inputs, str | Mapping) or not isinstance(inputs, Iterable):
             return self._forward([self.preprocess(inputs)], threshold)[0]
-        if hasattr(inputs, "iterrows"):
+        if hasattr(inputs, "iterrows") and hasattr(inputs, "to_dict"):
             # Iterating over a DataFrame would give its column names.
             inputs = inputs.to_dict("records")
         predictions = self._stream(inputs, max(batch_size or self.batch_size, 1), threshold)

@@ -106,7 +106,7 @@ def _split_settings(
     types = config | windows
     check_settings("the model", settings, types)
     for name, value in settings.items():
-        if name.endswith(("dropout", "threshold")) and not 0 <= value <= 1:
+        if name.endswith(("dropout", "threshold", "name_weight")) and not 0 <= value <= 1:
             raise InputError(f"{name} must be from 0 to 1, not {value}")
         if types[name] is int and value < (least := int(name not in _MAY_BE_ZERO)):
             raise InputError(f"{name} must be at least {least}, not {value}")
@@ -129,6 +129,8 @@ def _from_backbone(name: str) -> tuple[PreTrainedTokenizerFast, dict[str, Any], 
         "backbone": encoder.config.to_dict() | {"_name_or_path": ""},
         "special_tokens": {"start": frame[0], "end": frame[1], "blank": blank},
         "vocab_size": encoder.get_input_embeddings().num_embeddings,
+        # The Trainer would copy these itself, with a warning.
+        **{key: getattr(tokenizer, key) for key in ("pad_token_id", "bos_token_id", "eos_token_id")},
     }
     return tokenizer, config, encoder.state_dict(prefix="backbone.")
 
@@ -157,7 +159,9 @@ def _from_words(
     table[0] = 0
     table[[word in rows for word in words]] = torch.from_numpy(vectors[[rows[word] for word in words if word in rows]])
     config: dict[str, Any] = {"vocab_size": len(words), "word_size": table.shape[1]}
-    if from_scratch or not rows:
+    if from_scratch:
+        config["trainable_words"] = min(len(words), LEARNED_WORDS)
+    elif not rows:
         config |= {"trainable_words": min(len(words), LEARNED_WORDS), **LEARNING_FROM_SCRATCH}
     elif sum(word in rows for word in common) < len(common) / 2:
         config |= {"trainable_words": min(len(common) + 1, LEARNED_WORDS), **LEARNING_FROM_SCRATCH}

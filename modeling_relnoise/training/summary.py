@@ -5,7 +5,6 @@ from dataclasses import fields
 from hashlib import sha256
 from typing import Any
 
-import numpy as np
 from transformers import PreTrainedConfig
 
 from modeling_relnoise.denoising import Denoiser
@@ -74,7 +73,7 @@ def _corpus_digest(corpus: Corpus) -> str:
     for text in corpus.tokens.texts:
         digest.update(text.encode())
     for array in (corpus.tokens.ids, *corpus.mentions, *corpus.rows):
-        digest.update(np.ascontiguousarray(array))
+        digest.update(array.tobytes())
     return digest.hexdigest()
 
 

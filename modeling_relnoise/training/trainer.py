@@ -6,12 +6,12 @@ import warnings
 from functools import cached_property
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 from datasets import Dataset
 from torch.utils.data import DataLoader
-from transformers import PrinterCallback, Trainer
+from transformers import PrinterCallback, TrainerControl
 from transformers.trainer_utils import HubStrategy, PredictionOutput, TrainOutput
 
 from modeling_relnoise.data.columns import columns_of
@@ -20,7 +20,6 @@ from modeling_relnoise.data.splits import split_by_pair
 from modeling_relnoise.denoising import Denoiser, Plan, build_denoiser
 from modeling_relnoise.evaluation.scoring import LabelledSet
 from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
-from modeling_relnoise.models.card import add_to_card, write_card
 from modeling_relnoise.models.prediction import Predictor
 from modeling_relnoise.models.processing import RelNoiseProcessor
 from modeling_relnoise.models.schema import InputError
@@ -28,21 +27,22 @@ from modeling_relnoise.training import checkpoints, processes
 from modeling_relnoise.training.arguments import RelNoiseTrainingArguments, recipe_for
 from modeling_relnoise.training.batches import RoundBatches
 from modeling_relnoise.training.progress import Progress
+from modeling_relnoise.training.publishing import Publishing
 from modeling_relnoise.training.rounds import Rounds
 from modeling_relnoise.training.summary import identify_run, record_on_card
 
 logger = logging.getLogger(__name__)
 
-# The stock Trainer's names for card entries, and the Hub's.
-_HUB_KEYS = {"finetuned_from": "base_model", "dataset": "datasets", "dataset_tags": "datasets"}
 
-
-class RelNoiseTrainer(Trainer):
+class RelNoiseTrainer(Publishing):
     """Trains in denoising rounds, and keeps the weights and the threshold that do best on validation data.
 
     The datasets are records, or anything that `as_records` reads. Without `eval_dataset`, a tenth of the training data
     is held out by entity pair. `denoiser` takes an object in place of the name in `args`.
     """
+
+    control: TrainerControl
+    model_wrapped: torch.nn.Module
 
     def __init__(
         self,
@@ -55,12 +55,16 @@ class RelNoiseTrainer(Trainer):
         **kwargs: Any,
     ) -> None:
         args, recipe = copy.copy(args), recipe_for(model.config)
-        self.denoiser = denoiser or build_denoiser(args.denoiser or recipe.denoiser, args.denoiser_settings or {})
+        self.denoiser = denoiser or build_denoiser(
+            args.denoiser or recipe.denoiser, cast(dict, args.denoiser_settings or {})
+        )
         records = as_records(train_dataset)
         records, held_out = split_by_pair(records) if eval_dataset is None else (records, as_records(eval_dataset))
         self.corpus = processing_class.corpus(columns_of(records))
         self._check_labels(model)
         self.validation = LabelledSet(held_out, processing_class)
+        if not len(self.validation.corpus.positives):
+            raise InputError("the validation data has no row labelled with a relation")
         self.denoiser.prepare(model, self.corpus)
 
         args.learning_rate = recipe.learning_rate if args.learning_rate is None else args.learning_rate
@@ -79,6 +83,7 @@ class RelNoiseTrainer(Trainer):
         self.rounds = Rounds(self.denoiser, self.batches)
         self.best: checkpoints.Best | None = None
         self.validation_metrics: dict[str, float] = {}
+        self._graphed: GraphedSteps | None = None
         model.processor = processing_class
 
         progress, args.disable_tqdm = Progress(self.rounds, bars=not args.disable_tqdm), True
@@ -106,6 +111,7 @@ class RelNoiseTrainer(Trainer):
         """With `True`, resumes from the last whole checkpoint in `output_dir`, or starts if there is none yet."""
         checkpoint = checkpoints.starting_point(self.args, resume_from_checkpoint)
         self._check_devices()
+        self._graphed = GraphedSteps(self.model) if self._can_use_graphs() else None
         self.validation_metrics = {}
         first_plan = self.rounds.first_plan
         self.rounds.plan, self.best = checkpoints.restore(checkpoint, self.run) if checkpoint else (first_plan, None)
@@ -118,6 +124,7 @@ class RelNoiseTrainer(Trainer):
                 warnings.filterwarnings("ignore", "`broadcast_buffers` is deprecated")
                 output = super().train(checkpoint and str(checkpoint), **kwargs)
         finally:
+            self._graphed = None
             if self.model_wrapped is not self.model:
                 # The distributed wrapper would keep its process group alive at exit.
                 self.model_wrapped = self.model
@@ -147,36 +154,8 @@ class RelNoiseTrainer(Trainer):
         predictions = Predictor(self.model, self.processing_class).predict(as_records(test_dataset).to_list())
         return PredictionOutput(predictions, label_ids=None, metrics={})
 
-    def save_model(self, output_dir: str | Path | None = None, _internal_call: bool = False) -> None:
-        """Writes a complete repository. Once `output_dir` has the finished model, its checkpoints are deleted."""
-        folder = Path(output_dir or self.args.output_dir)
-        self.model.save_pretrained(folder)
-        finished = self.validation_metrics and folder.resolve() == Path(self.args.output_dir).resolve()
-        if finished and not self.args.keep_checkpoints and self.is_world_process_zero():
-            checkpoints.clear(folder)
-        if self.args.push_to_hub and not _internal_call:
-            self._upload("End of training")
-
-    def push_to_hub(
-        self,
-        commit_message: str | None = "End of training",
-        blocking: bool = True,
-        token: str | None = None,
-        revision: str | None = None,
-        private: bool | None = None,
-        **metadata: Any,
-    ) -> str | None:
-        """Saves and uploads the model, and nothing else in `output_dir`. It always waits for the upload."""
-        self._add_metadata(metadata)
-        if self.validation_metrics:
-            self.save_model(_internal_call=True)
-        return self._upload(commit_message, token, revision, private)
-
-    def create_model_card(self, **metadata: Any) -> None:
-        """Writes the card, with Hub metadata such as `license`, `language`, `tags` and `datasets`."""
-        self._add_metadata(metadata)
-        if self.is_world_process_zero():
-            write_card(self.model, Path(self.args.output_dir))
+    def training_step(self, model: torch.nn.Module, inputs: Batch, *args: Any, **kwargs: Any) -> torch.Tensor:
+        return self._graphed(inputs) if self._graphed else super().training_step(model, inputs, *args, **kwargs)
 
     def get_train_dataloader(self) -> DataLoader:
         # The batches come made and sharded. A loader without its own generator would draw from the global one.
@@ -224,21 +203,6 @@ class RelNoiseTrainer(Trainer):
                 raise InputError("the processes of this run differ in their data or settings")
         elif not self.args.use_cpu and (count := torch.accelerator.device_count()) > 1:
             logger.warning("Training on one of %d GPUs. To use all: torchrun --nproc_per_node %d", count, count)
-
-    def _add_metadata(self, metadata: dict[str, Any]) -> None:
-        add_to_card(self.model, metadata={_HUB_KEYS.get(k, k): v for k, v in metadata.items() if v is not None})
-
-    def _upload(
-        self, message: str | None, token: str | None = None, revision: str | None = None, private: bool | None = None
-    ) -> str | None:
-        args = self.args
-        return self.model.push_to_hub(
-            args.hub_model_id or Path(args.output_dir).resolve().name,
-            commit_message=message,
-            token=token or args.hub_token,
-            revision=revision or args.hub_revision,
-            private=args.hub_private_repo if private is None else private,
-        )
 
     def _determine_best_metric(self, metrics: dict[str, float], trial: Any) -> bool:
         # Validation labels are often as noisy as the training labels, and would favour a model that has not denoised.

@@ -86,4 +86,5 @@ def test_accelerate_launch_runs_the_command_on_two_processes(tmp_path):
     assert json.loads(stdout)["threshold"] == config.threshold
     assert config.card["recipe"]["total batch size"] == 2 * 16
     assert stderr.count("Round 2 of 2") == 1
+    assert "Warning" not in stderr
     assert not list(tmp_path.glob("model/checkpoint-*"))
