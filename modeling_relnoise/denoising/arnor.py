@@ -6,6 +6,7 @@
 import logging
 import math
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -49,7 +50,7 @@ class ARNOR(Denoiser):
     first_patterns: int = 20
     new_patterns: int = 5
     min_confidence: float = 0.85
-    patterns: str | dict[str, list[str]] | None = None
+    patterns: str | Path | dict[str, list[str]] | None = None
     extractor: PatternExtractor = words_between
 
     def prepare(self, model: RelNoisePreTrainedModel, corpus: Corpus) -> None:
@@ -108,7 +109,7 @@ class ARNOR(Denoiser):
         return plan.remember(patterns=learned)
 
     def _match_supplied(self, relations: list[str]) -> np.ndarray:
-        supplied = read_patterns(self.patterns) if isinstance(self.patterns, str) else self.patterns or {}
+        supplied = read_patterns(self.patterns) if isinstance(self.patterns, str | Path) else self.patterns or {}
         if unknown := sorted(set(supplied) - set(relations)):
             raise InputError(f"patterns are given for {unknown[0]!r}, which is no relation of the data")
         table = self._table(supplied, relations, self._found)

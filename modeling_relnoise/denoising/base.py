@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
+from modeling_relnoise.data.settings import check_settings
 from modeling_relnoise.denoising.plan import Plan
 from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
 from modeling_relnoise.models.corpus import Corpus
@@ -65,9 +66,7 @@ class Denoiser:
 def build_denoiser(name: str, settings: dict[str, Any]) -> Denoiser:
     if name not in DENOISERS:
         raise InputError(f"unknown denoiser {name!r}; choose from {', '.join(DENOISERS)}")
-    known = [each.name for each in fields(DENOISERS[name])]
-    if unknown := sorted(set(settings) - set(known)):
-        raise InputError(f"the denoiser {name} has no setting {unknown[0]!r}; it has {', '.join(known)}")
+    check_settings(f"the denoiser {name}", settings, {each.name: each.type for each in fields(DENOISERS[name])})
     return DENOISERS[name](**settings)
 
 

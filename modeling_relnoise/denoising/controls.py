@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from modeling_relnoise.denoising.base import Denoiser, Evidence
 from modeling_relnoise.denoising.plan import Plan
+from modeling_relnoise.models.schema import InputError
 
 
 @dataclass
@@ -22,6 +23,10 @@ class RandomDropping(Denoiser):
     name = "random"
     warmup = 0.0
     share: float = 0.3
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.share <= 1:
+            raise InputError(f"share must be from 0 to 1, not {self.share}")
 
     def plan(self, evidence: Evidence, previous: Plan) -> Plan:
         if previous.memory:

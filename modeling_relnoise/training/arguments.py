@@ -63,6 +63,7 @@ class RelNoiseTrainingArguments(TrainingArguments):
     denoiser_settings: dict | str | None = field(default=None, metadata={"help": "Its settings, as a JSON object."})
     negatives_per_positive: float = _flag(1.0, "Each round draws this many no-relation examples for each positive.")
     backbone_learning_rate: float = _flag(5e-5, "The learning rate of a Hub encoder.")
+    cuda_graphs: bool = _flag(True, "On one GPU in full precision, replay PCNN's step as a CUDA graph.")
     overwrite_output_dir: bool = _flag(False, "Replace the model and checkpoints that output_dir holds.")
     keep_checkpoints: bool = _flag(False, "Keep the checkpoints once the finished model is saved.")
 

@@ -55,6 +55,5 @@ def markdown_table(runs: Iterable[Mapping[str, Any]], columns: Mapping[str, str]
 def _spread(values: list[float]) -> str:
     if not values:
         return ""
-    return f"{100 * np.mean(values):.1f}" + (
-        f" ({100 * min(values):.1f}–{100 * max(values):.1f})" if values[1:] else ""
-    )
+    mean = f"{100 * np.mean(values):.1f}"
+    return f"{mean} ({100 * min(values):.1f}–{100 * max(values):.1f})" if len(values) > 1 else mean

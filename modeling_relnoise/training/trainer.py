@@ -20,12 +20,14 @@ from modeling_relnoise.data.splits import split_by_pair
 from modeling_relnoise.denoising import Denoiser, Plan, build_denoiser
 from modeling_relnoise.evaluation.scoring import LabelledSet
 from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
+from modeling_relnoise.models.pair_models import PCNNModel
 from modeling_relnoise.models.prediction import Predictor
-from modeling_relnoise.models.processing import RelNoiseProcessor
+from modeling_relnoise.models.processing import Batch, RelNoiseProcessor
 from modeling_relnoise.models.schema import InputError
 from modeling_relnoise.training import checkpoints, processes
 from modeling_relnoise.training.arguments import RelNoiseTrainingArguments, recipe_for
 from modeling_relnoise.training.batches import RoundBatches
+from modeling_relnoise.training.cuda_graphs import GraphedSteps
 from modeling_relnoise.training.progress import Progress
 from modeling_relnoise.training.publishing import Publishing
 from modeling_relnoise.training.rounds import Rounds
@@ -203,6 +205,13 @@ class RelNoiseTrainer(Publishing):
                 raise InputError("the processes of this run differ in their data or settings")
         elif not self.args.use_cpu and (count := torch.accelerator.device_count()) > 1:
             logger.warning("Training on one of %d GPUs. To use all: torchrun --nproc_per_node %d", count, count)
+
+    def _can_use_graphs(self) -> bool:
+        args = self.args
+        plain = args.world_size == args.gradient_accumulation_steps == 1 and self.accelerator.mixed_precision == "no"
+        stock_loss = type(self).compute_loss is RelNoiseTrainer.compute_loss and self.compute_loss_func is None
+        static = isinstance(self.model, PCNNModel) and not (self.model.config.backbone or args.torch_compile)
+        return args.cuda_graphs and args.device.type == "cuda" and plain and stock_loss and static
 
     def _determine_best_metric(self, metrics: dict[str, float], trial: Any) -> bool:
         # Validation labels are often as noisy as the training labels, and would favour a model that has not denoised.

@@ -1,0 +1,117 @@
+"""Reruns the accuracy tables of docs/accuracy.md.
+
+    RELNOISE_DATA=... python benchmarks/accuracy.py --output_dir benchmark_output [--tables bags joint] [--workers 2]
+
+Finished runs are kept in runs.jsonl and not repeated, so it can be stopped and started again.
+"""
+
+import argparse
+import json
+import os
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from datasets import Dataset
+from protocols import data_file, measure, records
+from systems import TABLES, System
+
+from modeling_relnoise import Predictor, as_records
+from modeling_relnoise.data.splits import split_by_pair
+from modeling_relnoise.evaluation.metrics import PRCurve
+from modeling_relnoise.evaluation.plots import plot_pr_curves
+from modeling_relnoise.training.comparison import markdown_table, rejected_share, train_system
+
+CURVE_POINTS = 200
+
+
+def corrupted(dataset: Dataset, share: float) -> Dataset:
+    """Gives that share of the rows another label, chosen evenly."""
+    rows, rng = dataset.to_list(), np.random.default_rng(0)
+    labels = sorted({row["relations"][0]["label"] for row in rows})
+    for index in rng.choice(len(rows), round(share * len(rows)), replace=False):
+        relation = rows[index]["relations"][0]
+        relation["label"] = str(rng.choice([label for label in labels if label != relation["label"]]))
+    return as_records(rows)
+
+
+def run(table_name: str, system: System, seed: int) -> dict[str, Any]:
+    table = TABLES[table_name]
+    train = records(table.train_file)
+    train, validation = (train, records(table.validation_file)) if table.validation_file else split_by_pair(train)
+    trainer = train_system(
+        system.model,
+        system.denoiser,
+        seed,
+        corrupted(train, table.corruption) if table.corruption else train,
+        validation,
+        system.denoiser_settings,
+        ["--disable_tqdm", "true"],
+        word_vectors=table.word_vectors and data_file(table.word_vectors),
+        **system.model_settings,
+    )
+    figures, curve = measure(table_name, Predictor(trainer.model, trainer.processing_class))
+    points = np.unique(np.searchsorted(curve.recall, np.linspace(0, curve.recall[-1], CURVE_POINTS)))
+    return {
+        "table": table_name,
+        "system": system.name,
+        "seed": seed,
+        "device": trainer.model.device.type,
+        "rejected": rejected_share(trainer),
+        "validation_f1": trainer.validation_metrics["f1"],
+        **figures,
+        "curve": [side[points].round(4).tolist() for side in curve],
+    }
+
+
+def pending(tables: list[str], seeds: list[int], runs: list[dict[str, Any]]) -> Iterator[tuple[str, System, int]]:
+    done = {(each["table"], each["system"], each["seed"]) for each in runs}
+    for seed in seeds:
+        for name in tables:
+            yield from ((name, each, seed) for each in TABLES[name].systems if (name, each.name, seed) not in done)
+
+
+def report(runs: list[dict[str, Any]], folder: Path) -> None:
+    for name, table in TABLES.items():
+        ordered = [
+            each for system in table.systems for each in runs if (each["table"], each["system"]) == (name, system.name)
+        ]
+        if ordered:
+            print(f"## {name}\n\n{markdown_table(ordered, table.columns)}")
+            first_seeds = {each["system"]: each["curve"] for each in reversed(ordered)}
+            curves = {
+                s.name: PRCurve(*map(np.array, first_seeds[s.name]))
+                for s in table.systems
+                if s.plotted and s.name in first_seeds
+            }
+            if curves:
+                plot_pr_curves(curves, folder / f"{name}.png")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--output_dir", type=Path, required=True)
+    parser.add_argument("--tables", nargs="*", choices=list(TABLES), default=list(TABLES))
+    parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3])
+    parser.add_argument("--workers", type=int, default=1)
+    flags = parser.parse_args()
+    flags.output_dir.mkdir(parents=True, exist_ok=True)
+    threads = max((os.cpu_count() or 1) // flags.workers, 1)
+    with (
+        (flags.output_dir / "runs.jsonl").open("a+", buffering=1) as log,
+        ProcessPoolExecutor(flags.workers, get_context("spawn"), torch.set_num_threads, (threads,)) as pool,
+    ):
+        log.seek(0)
+        runs = [json.loads(line) for line in log]
+        for finished in as_completed(pool.submit(run, *job) for job in list(pending(flags.tables, flags.seeds, runs))):
+            runs.append(finished.result())
+            print(json.dumps(runs[-1]), file=log)
+    report(runs, flags.output_dir)
+
+
+if __name__ == "__main__":
+    main()

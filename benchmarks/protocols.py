@@ -1,0 +1,94 @@
+"""The benchmark data, and how each test file is scored."""
+
+import gzip
+import json
+import os
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from datasets import Dataset
+
+from modeling_relnoise import Predictor, read_records
+from modeling_relnoise.evaluation import metrics
+from modeling_relnoise.evaluation.scoring import Evaluation, LabelledSet
+
+CONTAINS, DIVISIONS = "/location/location/contains", "/location/country/administrative_divisions"
+# Jia et al. annotated these relations only, and counted administrative divisions as containment.
+ANNOTATED = [
+    CONTAINS,
+    "/business/company/founders",
+    "/business/person/company",
+    "/location/country/capital",
+    "/location/neighborhood/neighborhood_of",
+    "/people/deceased_person/place_of_death",
+    "/people/person/children",
+    "/people/person/nationality",
+    "/people/person/place_lived",
+    "/people/person/place_of_birth",
+]
+
+
+def data_file(name: str) -> Path:
+    return Path(os.environ["RELNOISE_DATA"], name)
+
+
+@cache
+def records(name: str, human_labels: bool = False) -> Dataset:
+    return read_records(data_file(name), human_labels=human_labels)
+
+
+def raw_rows(name: str) -> list[dict]:
+    with gzip.open(data_file(name)) as lines:
+        return [json.loads(line) for line in lines]
+
+
+def evaluated(predictor: Predictor, name: str) -> Evaluation:
+    return LabelledSet(records(name, True), predictor.processor).evaluate(predictor, predictor.config.threshold)
+
+
+def sentence_scores(predictor: Predictor) -> Evaluation:
+    """A row's best annotated relation counts if it passes the threshold, a multiple of 0.05 chosen on the dev file."""
+
+    def best_and_hits(split: str) -> tuple[np.ndarray, np.ndarray, int]:
+        rows = records(f"nyt/sentence_{split}.jsonl.gz").to_list()
+        gold = np.array([row["relations"][0]["label"] for row in rows])
+        named = [prediction["scores"] for prediction in predictor.predict(rows)]
+        scores = np.array([[row[relation] for relation in ANNOTATED] for row in named])
+        scores[:, 0] = np.maximum(scores[:, 0], [row[DIVISIONS] for row in named])
+        return scores.max(axis=1), np.array(ANNOTATED)[scores.argmax(axis=1)] == gold, int((gold != "NA").sum())
+
+    def at(threshold: float, best: np.ndarray, hits: np.ndarray, true: int) -> dict[str, float]:
+        return metrics.precision_recall_f1(hits[best > threshold].sum(), (best > threshold).sum(), true)
+
+    dev, test = best_and_hits("dev"), best_and_hits("test")
+    threshold = max(np.arange(1, 20) / 20, key=lambda each: at(each, *dev)["f1"])
+    return Evaluation({**at(threshold, *test), "dev_f1": at(threshold, *dev)["f1"]}, metrics.pr_curve(*test))
+
+
+def triple_scores(predictor: Predictor, name: str) -> Evaluation:
+    """Triples by name. A pair model is given the file's entities, which the joint model has to find."""
+    if predictor.finds_entities:
+        return evaluated(predictor, name)
+    rows = records(name).to_list()
+    found = predictor.predict(rows)
+    figures = metrics.extraction_metrics(found, rows)
+    curve = metrics.pr_curve(*metrics.triple_candidates(found, rows))
+    return Evaluation({key: figures[key] for key in ("precision", "recall", "f1")}, curve)
+
+
+def measure(table: str, predictor: Predictor) -> Evaluation:
+    if table in ("bags", "sentences"):
+        sentences = sentence_scores(predictor)
+        held_out, human = (evaluated(predictor, f"nyt/{name}_test.jsonl.gz") for name in ("heldout", "manual"))
+        figures = {
+            "heldout_auc": held_out.metrics["auc"],
+            "p@300": held_out.metrics["p@300"],
+            "human_auc": human.metrics["auc"],
+        }
+        return Evaluation(sentences.metrics | figures, (human if table == "bags" else sentences).curve)
+    if table == "joint":
+        distant, human = (triple_scores(predictor, f"nyt/joint_{name}.jsonl.gz") for name in ("test", "human_test"))
+        return Evaluation(human.metrics | {"distant_f1": distant.metrics["f1"]}, human.curve)
+    test_files = {"conll04": "conll04/test.json.gz", "chinese": "zh/test.csv.gz"}
+    return evaluated(predictor, test_files.get(table, "semeval/TEST_FILE_FULL.TXT.gz"))

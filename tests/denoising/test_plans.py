@@ -1,0 +1,204 @@
+"""The plan that each denoiser makes of evidence written by hand."""
+
+import json
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pytest
+from support import pair, small_model
+
+from modeling_relnoise import InputError, Plan
+from modeling_relnoise.denoising import build_denoiser
+from modeling_relnoise.denoising.crossfit import folds_by_pair
+from modeling_relnoise.models.corpus import Columns
+
+
+@dataclass
+class Given:
+    """Evidence that is looked up rather than computed."""
+
+    corpus: object
+    model: object
+    outputs: dict
+    validation_f1: list = field(default_factory=list)
+    rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
+
+    def read(self, examples, *names):
+        return tuple(np.asarray(self.outputs[name], np.float32)[examples] for name in names)
+
+    def held_out(self, plan, folds, hide_names):
+        return np.asarray(self.outputs["beliefs"], np.float32)
+
+
+def prepared(name, records, settings=None, model="pcnn", **outputs):
+    network, processor = small_model(model, records)
+    corpus, denoiser = processor.corpus(Columns.of(records)), build_denoiser(name, settings or {})
+    denoiser.prepare(network, corpus)
+    return denoiser, Given(corpus, network, outputs)
+
+
+def planned(*args, **kwargs):
+    denoiser, evidence = prepared(*args, **kwargs)
+    return denoiser.plan(evidence, denoiser.first_plan(evidence.corpus))
+
+
+def row(head, words, tail, label):
+    return pair(f"{head} {words} {tail}", head, tail, label)
+
+
+def names(plan):
+    return [["NA", "born", "died"][column] for column in plan.labels.argmax(axis=1)]
+
+
+BAGS = [
+    *(row("Ada", words, "Leeds", "born") for words in ("was born in", "came from", "died in", "saw")),
+    row("Bo", "died in", "York", "died"),
+    row("Cy", "saw", "Hull", "NA"),
+]
+# The first bag's attention is about 0.73, 0.27, 0 and 0.
+LOGITS = [[0, 9, 0], [0, 8, 0], [0, 0, 9], [9, 0, 0], [0, 0, 9], [9, 0, 0]]
+
+
+def test_the_papers_dcre_keeps_the_best_relabels_the_noisy_and_ignores_the_rest():
+    denoiser, evidence = prepared("dcre", BAGS, {"form": "paper"}, logits=LOGITS)
+    plan = denoiser.plan(evidence, Plan.as_given(evidence.corpus))
+    assert names(plan) == ["born", "born", "died", "NA", "died", "NA"]
+    # On its centre, and 162 from the two others in squared distance: lambda times q is 0.6 * 163 / 165.
+    np.testing.assert_allclose(plan.weights, [1, 0, 0.593, 0.593, 1, 1], atol=0.02)
+    assert plan.counts(evidence.corpus) == {"kept": 3, "dropped": 1, "relabelled": 2}
+    np.testing.assert_allclose(evidence.model.denoising_head.centres, 9 * np.eye(3), atol=0.3)
+
+
+def test_improved_dcre_weights_by_attention():
+    plan = planned("dcre", BAGS, logits=LOGITS)
+    assert names(plan) == ["born", "born", "died", "NA", "died", "NA"]
+    np.testing.assert_allclose(plan.weights, [2 * 0.731, 2 * 0.269, 0.296, 0.296, 1, 1], atol=0.02)
+
+
+def test_improved_dcre_flags_nothing_in_a_large_even_bag():
+    records = [row("Ada", f"was born {n} in", "Leeds", "born") for n in range(20)]
+    for form, noisy in (("improved", 0), ("paper", 19)):
+        plan = planned("dcre", records, {"form": form}, logits=[[0, 5]] * 20)
+        assert sum("noisy in" in plan.reason_texts[code] for code in plan.reasons) == noisy
+
+
+PATTERNED = [
+    row("Ada", "was born in", "Leeds", "born"),
+    row("Bo", "was born in", "York", "born"),
+    row("Cy", "hails from", "Hull", "born"),
+    row("Di", "once saw the old town of", "Bath", "born"),
+    row("Ed", "saw", "Ely", "NA"),
+]
+DIVERGENCE = [0, 0, 0.1, 2, 0]
+
+
+def test_arnor_redistributes_then_bootstraps_until_validation_stalls():
+    denoiser, evidence = prepared("arnor", PATTERNED, {"form": "paper"}, "bilstm", divergence=DIVERGENCE)
+    first = denoiser.plan(evidence, Plan.as_given(evidence.corpus))
+    assert first.memory["patterns"] == {"born": ["<head> was born in <tail>"]}
+    assert names(first) == ["born", "born", "NA", "NA", "NA"]
+    assert first.guided.tolist() == [True, True, False, False, False]
+
+    assert names(denoiser.plan(replace(evidence, validation_f1=[0.4, 0.5]), first))[2:] == ["born", "NA", "NA"]
+    stalled = denoiser.plan(replace(evidence, validation_f1=[0.5, 0.4]), first)
+    assert names(denoiser.plan(replace(evidence, validation_f1=[0.5, 0.4, 0.9]), stalled)) == names(first)
+
+
+def test_improved_arnor_leaves_more_of_a_label_to_close_names():
+    plan = planned("arnor", PATTERNED, model="bilstm")
+    np.testing.assert_allclose(plan.targets[:, 1], [1, 1, 0.7 / (1 + 1 / 9), 0.35, 0], atol=1e-3)
+
+
+def test_each_stage_of_arnor_can_be_switched_off():
+    off = {"redistribution": False, "beta": 0, "bootstrap": False}
+    denoiser, evidence = prepared("arnor", PATTERNED, off, "bilstm", divergence=DIVERGENCE)
+    first = denoiser.plan(evidence, Plan.as_given(evidence.corpus))
+    assert np.array_equal(first.targets, evidence.corpus.labels)
+    assert evidence.model.denoising_head.beta == 0
+    assert denoiser.plan(evidence, first).memory["patterns"] == first.memory["patterns"]
+
+
+def test_arnor_takes_patterns_as_people_type_them_and_an_extractor(tmp_path):
+    file = tmp_path / "patterns.json"
+    file.write_text(json.dumps({"born": ["<HEAD>  Hails from <tail>"]}), encoding="utf-8-sig")
+    assert names(planned("arnor", PATTERNED, {"form": "paper", "patterns": file}, "bilstm"))[2:4] == ["born", "NA"]
+    own = planned("arnor", PATTERNED, {"extractor": lambda text, head, tail: text[head.end + 1]}, "bilstm")
+    assert own.memory["patterns"] == {"born": ["w"]}
+    with pytest.raises(InputError, match="'lived', which is no relation"):
+        planned("arnor", PATTERNED, {"patterns": {"lived": ["<head> in <tail>"]}}, "bilstm")
+
+
+@pytest.mark.parametrize("form", ["paper", "improved"])
+def test_the_selector_learns_to_reject_what_the_model_finds_unlikely(form):
+    records = [row(f"P{n // 2}", f"w{n}", "Leeds", "born") for n in range(80)]
+    bad = np.arange(80) % 4 == 0
+    settings = {"form": form, "learning_rate": 0.1}
+    logits, vectors = np.zeros((80, 2)), np.zeros((80, 128))
+    logits[:, 1], vectors[:, 0] = np.where(bad, -3, 3), np.where(bad, -1, 1)
+    denoiser, evidence = prepared("rl", records, settings, "joint", logits=logits, vectors=vectors)
+    plan = denoiser.plan(evidence, Plan.as_given(evidence.corpus))
+    assert np.array_equal(plan.weights == 0 if form == "paper" else plan.labels[:, 0], bad)
+    assert evidence.model.denoising_head.weight[0, 0] > 0
+
+
+def test_crossfit_softens_doubted_labels_finds_missed_ones_and_spares_rare_relations():
+    records = [row(f"P{n}", "in", "Leeds", label) for n, label in enumerate(["born"] * 5 + ["died"] * 2 + ["NA"] * 2)]
+    beliefs = [[0.01, 0.99, 0]] * 4 + [[0.96, 0.04, 0], [0.5, 0, 0.5], [1, 0, 0], [0.1, 0.9, 0], [0.4, 0.6, 0]]
+    plan = planned("crossfit", records, beliefs=beliefs)
+    assert names(plan) == ["born"] * 4 + ["NA", "died", "died", "born", "NA"]
+    assert plan.targets[4, 1] == pytest.approx(0.04 / (0.5 * 0.8), abs=1e-3)
+
+
+def test_names_are_hidden_only_when_labels_follow_the_pair():
+    by_sentence = [*BAGS[:2], row("Ada", "died in", "Leeds", "died"), *BAGS[4:]]
+    heads = [prepared("crossfit", records)[1].model.config.denoising_head for records in (BAGS, PATTERNED, by_sentence)]
+    assert heads == ["context_reader", None, None]
+
+
+def test_folds_keep_a_pair_together_in_either_order_and_share_out_a_rare_relation():
+    records = [row(f"P{n}", "in", "Leeds", "died" if n < 3 else "born") for n in range(30)]
+    records += [row("Leeds", "has", f"P{n}", "NA") for n in range(30)]
+    folds = folds_by_pair(prepared("none", records)[1].corpus, 3, np.random.default_rng(0))
+    assert np.array_equal(folds[:30], folds[30:])
+    assert sorted(folds[:3]) == [0, 1, 2]
+
+
+def test_random_dropping_drops_its_share_of_positives_once():
+    denoiser, evidence = prepared("random", BAGS, {"share": 0.4})
+    plan = denoiser.plan(evidence, Plan.as_given(evidence.corpus))
+    assert (plan.weights[:5].sum(), plan.weights[5]) == (3, 1)
+    assert np.array_equal(denoiser.plan(evidence, plan).weights, plan.weights)
+
+
+def test_no_plan_wipes_out_a_relation_or_overrides_a_verdict(caplog):
+    records = json.loads(json.dumps(BAGS))
+    records[1]["relations"][0]["reviewed"] = True
+    corpus = prepared("none", records)[1].corpus
+    plan = Plan.as_given(corpus).soften(np.arange(1, 4), "doubted", 0).drop(np.array([4]), "bad").safeguarded(corpus)
+    assert names(plan) == ["born", "born", "NA", "NA", "died", "NA"]
+    assert plan.weights.all()
+    assert "every example of died" in caplog.text
+
+
+def test_a_plan_survives_saving(tmp_path):
+    plan = planned("arnor", PATTERNED, model="bilstm")
+    plan.save(tmp_path / "plan")
+    loaded = Plan.load(tmp_path / "plan")
+    for name, value in vars(plan).items():
+        assert np.array_equal(getattr(loaded, name), value)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "message"),
+    [
+        ("dcre", {"phy": 1}, "no setting 'phy'"),
+        ("dcre", {"phi": "high"}, "phi of the denoiser dcre must be"),
+        ("rl", {"form": "best"}, "form must be"),
+        ("crossfit", {"folds": 1}, "at least 2"),
+        ("crossfit", {"templates": "t.json"}, "entailment_model too"),
+        ("random", {"share": 2}, "from 0 to 1"),
+    ],
+)
+def test_bad_settings_are_refused(name, settings, message):
+    with pytest.raises(InputError, match=message):
+        prepared(name, BAGS, settings)
