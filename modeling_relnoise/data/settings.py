@@ -1,8 +1,8 @@
 """Checks on the settings that users give by name."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, get_origin
 
 from huggingface_hub.dataclasses import type_validator
 
@@ -20,6 +20,8 @@ def check_settings(owner: str, settings: Mapping[str, Any], types: Mapping[str, 
 
 
 def _fits(value: Any, expected: Any) -> bool:
+    if get_origin(expected) is Callable:
+        return callable(value)
     # JSON does not tell 1 from 1.0.
     for reading in (value, float(value)) if type(value) is int else (value,):
         with suppress(TypeError):
