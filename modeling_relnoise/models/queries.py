@@ -61,7 +61,7 @@ def _pair(row: Row) -> Record:
 
 def _entity_fields(row: Row, role: str) -> Row:
     """An entity's text, start, end and type, however the row gives them."""
-    given: Row
+    given: dict[Any, Any]
     match row.get(role):
         case str(name):
             given = {"text": name.strip()}

@@ -87,6 +87,8 @@ class RelNoiseTrainingArguments(TrainingArguments):
     ddp_broadcast_buffers: bool | None = False
 
     def __post_init__(self) -> None:
+        if (self.learning_rate or 0) < 0:
+            raise InputError(f"learning_rate must be at least 0, not {self.learning_rate}")
         if unsupported := [name for name in _UNSUPPORTED if getattr(self, name)]:
             raise InputError(f"relnoise does not support {unsupported[0]}")
         for kind in ("logging", "eval", "save"):
@@ -96,13 +98,14 @@ class RelNoiseTrainingArguments(TrainingArguments):
             elif not steps and strategy == "steps":
                 setattr(self, f"{kind}_steps", (self.logging_steps if kind == "eval" else None) or _USUAL_STEPS)
         # Without it, the processes of a launch on CPUs would not join up, and bf16 would be refused.
-        self.use_cpu = self.use_cpu or not torch.accelerator.is_available()
+        if not torch.accelerator.is_available():
+            self.use_cpu = True
         # The best model is kept in memory, so saving need not follow evaluation as the stock check demands.
         keep_best, self.load_best_model_at_end = self.load_best_model_at_end, False
         super().__post_init__()
         self.load_best_model_at_end = keep_best
         if self.lr_scheduler_type in ("reduce_lr_on_plateau", "greedy") and self.greater_is_better:
-            self.lr_scheduler_kwargs = {"mode": "max", **(self.lr_scheduler_kwargs or {})}
+            self.lr_scheduler_kwargs: dict | None = {"mode": "max", **(self.lr_scheduler_kwargs or {})}
         processes.check_launch()
 
     @property

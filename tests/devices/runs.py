@@ -36,6 +36,17 @@ def trainer_for(
     return RelNoiseTrainer(network, args, records, processor, validation)
 
 
+class Earliness(TrainerCallback):
+    def on_evaluate(self, args, state, control, metrics, **_):
+        metrics["eval_earliness"] = -state.global_step
+
+
+def best_in_round_one(folder, **arguments):
+    trainer = trainer_for(folder, metric_for_best_model="earliness", **arguments)
+    trainer.add_callback(Earliness())
+    return trainer
+
+
 def trained(*arguments, resume=None, **options):
     trainer = trainer_for(*arguments, **options)
     trainer.train(resume)

@@ -1,5 +1,5 @@
 import pytest
-from runs import NOISY, Killed, killed, outcome, trained, trainer_for
+from runs import NOISY, Killed, best_in_round_one, killed, outcome, trained, trainer_for
 from transformers import AutoModel, Trainer, TrainerState
 
 from modeling_relnoise import InputError
@@ -54,13 +54,14 @@ def test_every_checkpoint_resumes_exactly_however_it_was_saved(tmp_path, limit):
 
 
 def test_the_best_round_survives_a_resume(tmp_path):
-    # Preferring the worst F1 makes the first round the one to keep.
-    options = {"greater_is_better": False, "save_total_limit": 1}
-    expected = trained(tmp_path / "unbroken", **options)
+    expected = best_in_round_one(tmp_path / "unbroken")
+    expected.train()
     assert expected.plan.round == 0
-    assert expected.validation_metrics["f1"] == min(outcome(expected)["history"])
-    killed(trainer_for(tmp_path / "broken", **options), expected.state.global_step - 1)
-    assert outcome(trained(tmp_path / "broken", resume=True, **options)) == outcome(expected)
+    assert expected.validation_metrics["f1"] == outcome(expected)["history"][0] != outcome(expected)["history"][-1]
+    killed(best_in_round_one(tmp_path / "broken", save_total_limit=1), expected.state.global_step - 1)
+    resumed = best_in_round_one(tmp_path / "broken")
+    resumed.train(True)
+    assert outcome(resumed) == outcome(expected)
 
 
 @pytest.mark.parametrize("survived", [0, 1])

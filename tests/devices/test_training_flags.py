@@ -2,7 +2,7 @@ import json
 
 import pytest
 import torch
-from runs import NOISY, VALIDATION, trained, trainer_for
+from runs import NOISY, VALIDATION, best_in_round_one, trained, trainer_for
 from support import SMALL
 from transformers import EarlyStoppingCallback
 
@@ -52,7 +52,7 @@ def test_the_plateau_schedule_wants_f1_to_rise(tmp_path):
 
 
 def test_early_stopping_keeps_the_best_round(tmp_path):
-    trainer = trainer_for(tmp_path, greater_is_better=False, num_train_epochs=9)
+    trainer = best_in_round_one(tmp_path, num_train_epochs=9)
     trainer.add_callback(EarlyStoppingCallback())
     trainer.train()
     assert (trainer.state.epoch, trainer.plan.round) == (2, 0)
