@@ -11,6 +11,7 @@ from modeling_relnoise.data.reading import read_records
 from modeling_relnoise.data.reviews import apply_reviews
 from modeling_relnoise.data.sources import load_named
 from modeling_relnoise.evaluation.report import check_audit_path, write_audit
+from modeling_relnoise.models.schema import InputError
 from modeling_relnoise.training.arguments import parse_arguments
 from modeling_relnoise.training.audit import audit_trail
 from modeling_relnoise.training.building import build_model
@@ -41,6 +42,8 @@ def run(
     if audit_file:
         check_not_input(audit_file, train_file, validation_file, reviews)
         check_audit_path(audit_file)
+    if misplaced := sorted({"model", "dataset", "word_vectors", "backbone", "seed"} & set(model_settings or {})):
+        raise InputError(f"the model has no setting {misplaced[0]!r}; use the flag --{misplaced[0]}")
     # A folder that is taken is refused now, before any slow work.
     starting_point(args)
     splits = load_named(dataset) if dataset else {"train": read_records(str(train_file))}

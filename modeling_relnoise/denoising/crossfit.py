@@ -87,7 +87,7 @@ class Crossfit(Denoiser):
         corpus = evidence.corpus
         stated = corpus.labels & (np.arange(len(corpus.relations)) > 0)
         folds = folds_by_pair(corpus, self.folds, evidence.rng)
-        beliefs = evidence.held_out(Plan.by_bag(corpus), folds, self._hides_names)
+        beliefs = evidence.held_out(Plan.as_given(corpus), folds, self._hides_names)
         pairs = (stated / corpus.bag_sizes[:, None].astype(np.float32)).sum(axis=0)
         trust = np.where(stated & (pairs.round() >= MIN_PAIRS), relative_trust(beliefs, stated, self.doubt), 1)
 

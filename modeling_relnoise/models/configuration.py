@@ -15,6 +15,8 @@ class RelNoiseConfig(PreTrainedConfig):
     """What all three models share. Label 0 is no relation; entity type 0 is an unknown type."""
 
     choices: ClassVar[dict[str, tuple[str | None, ...]]] = {}
+    # The stock Trainer would gather these too, with the logits.
+    keys_to_ignore_at_inference: ClassVar = ["vectors", "attentions", "divergence"]
 
     format_version: int = FORMAT_VERSION
     vocab_size: int = 2

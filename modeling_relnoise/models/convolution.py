@@ -76,7 +76,7 @@ class PiecewiseConvolution(nn.Linear):
         gap = self.kernel_size // 2
         sentences = len(layout.lengths)
         spare = sentences * self.pieces
-        length = -(-(len(tokens) + gap * sentences) // LENGTH_STEP) * LENGTH_STEP
+        length = ((len(tokens) + gap * sentences) // LENGTH_STEP + 1) * LENGTH_STEP
         windows = torch.arange(len(tokens), device=tokens.device) + gap * layout.rows
         spaced = tokens.new_zeros(length + self.kernel_size - 1, tokens.shape[1]).index_copy(0, windows + gap, tokens)
         segments = windows.new_full((length,), spare).index_copy(0, windows, layout.rows * self.pieces + pieces)
@@ -84,4 +84,4 @@ class PiecewiseConvolution(nn.Linear):
         pooled = (SparseConvolveAndPool.apply if sparse else convolve_and_pool)(
             spaced, self.weight, segments, spare + 1
         )
-        return (pooled[:spare] + self.bias).view(sentences, -1)
+        return (pooled[:spare] + self.bias).view(sentences, self.pieces * self.out_features)

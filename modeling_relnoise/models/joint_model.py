@@ -15,6 +15,9 @@ from .graph import GraphConvolution
 from .ragged import Ragged, slices
 from .recurrent import BiLSTM
 
+# Each pair pools the states between its entities; this many at a time bounds the memory for a list of names.
+MAX_GAP_TOKENS = 1_000_000
+
 
 class Extraction(NamedTuple):
     """Entities as spans of the batch's tokens, and the logits of every ordered pair of them within a sentence."""
@@ -126,4 +129,6 @@ class JointModel(RelNoisePreTrainedModel):
         spans, types = tagged_spans(self.crf.decode(self.emissions(states), layout))
         sentences = layout.rows[spans[:, 0]]
         pairs = (sentences[:, None] == sentences).fill_diagonal_(False).nonzero()
-        return Extraction(spans, types, pairs, self.classifier(self.selection(states, spans, types, pairs)))
+        parts = pairs.split(MAX_GAP_TOKENS // layout.mask.shape[1])
+        vectors = torch.cat([self.selection(states, spans, types, part) for part in parts])
+        return Extraction(spans, types, pairs, self.classifier(vectors))

@@ -80,7 +80,7 @@ class PairModel(RelNoisePreTrainedModel):
             if isinstance(self.denoising_head, AttentionGuide) and guided is not None:
                 losses = losses + self.denoising_head(output.divergence) * guided
             losses = losses if weights is None else losses * weights
-            loss = losses.sum() / len(lengths if bag_sizes is None else bag_sizes)
+            loss = losses.sum() / max(len(lengths if bag_sizes is None else bag_sizes), 1)
         if self.config.distance_penalty:
             logits = self._penalise_distance(logits, spans)
         if names is not None:

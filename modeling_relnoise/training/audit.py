@@ -22,10 +22,8 @@ from modeling_relnoise.training.evidence import ModelEvidence
 
 AuditRow = dict[str, Any]
 
-# How much a label's support falls with the number of sentences that its pair has, as a power of that number.
-FAME_COST = 1 / 6
 # The entailment model's share in a label's support.
-ENTAILMENT_WEIGHT = 0.3
+ENTAILMENT_WEIGHT = 0.6
 RECORDS_AT_ONCE = 10_000
 
 
@@ -63,7 +61,7 @@ def audit(
     doubted = np.where(stated, judgement.trust[examples, labels] < 0.5, judgement.missed[examples])
     suggested = np.where(doubted, rival * (rival_belief >= 0.5), labels)
     columns = (labels, judgement.beliefs[examples, labels], judgement.entailed[examples, labels], rival, rival_belief)
-    reasons = map(_reason, [corpus.relations] * count, *(each.tolist() for each in columns), corpus.bag_sizes[examples])
+    reasons = map(_reason, [corpus.relations] * count, *(each.tolist() for each in columns))
     return _rows(audited, corpus, noise, suggested, reasons)
 
 
@@ -83,14 +81,12 @@ def support(corpus: Corpus, judgement: Judgement) -> np.ndarray:
     totals = np.zeros((corpus.bags.max() + 1, own.shape[1]), np.float32)
     np.add.at(totals, corpus.bags, own)
     sizes = corpus.bag_sizes[:, None].astype(np.float32)
-    judged = (own + totals[corpus.bags] / sizes) / 2 - FAME_COST * np.log(sizes)
+    judged = (own + totals[corpus.bags] / sizes) / 2
     entailed = judged + ENTAILMENT_WEIGHT * (np.log(judgement.entailed.clip(min=1e-9)) - judged)
     return np.exp(np.where(np.isnan(entailed), judged, entailed))
 
 
-def _reason(
-    relations: list[str], label: int, belief: float, entailed: float, rival: int, rival_belief: float, bag_size: int
-) -> str:
+def _reason(relations: list[str], label: int, belief: float, entailed: float, rival: int, rival_belief: float) -> str:
     reading = f"{relations[rival]} ({rival_belief:.0%})"
     if not label:
         return f"A model that never saw this pair reads {reading if rival_belief >= 0.1 else 'no relation'}."
@@ -99,8 +95,6 @@ def _reason(
         parts.append(f"it prefers {reading}")
     if not np.isnan(entailed):
         parts.append(f"the entailment model gives the label {entailed:.0%}")
-    if bag_size >= 10:
-        parts.append(f"all {bag_size:,} sentences of the pair have this label")
     return "; ".join(parts) + "."
 
 

@@ -18,7 +18,7 @@ from modeling_relnoise.training.arguments import Recipe
 from modeling_relnoise.training.batches import RoundBatches
 
 RECIPE = Recipe(learning_rate=3e-3, batch_size=128, steps=800, min_rounds=3, max_rounds=20)
-NAME_WEIGHT = 1 / 3
+NAME_WEIGHT = 0.2
 CONTEXT_TOKENS = 12
 MAX_WORD_SIZE = 100
 

@@ -4,6 +4,7 @@ import copy
 import logging
 import warnings
 from functools import cached_property
+from math import nan
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, cast
@@ -216,7 +217,12 @@ class RelNoiseTrainer(Publishing):
     def _determine_best_metric(self, metrics: dict[str, float], trial: Any) -> bool:
         # Validation labels are often as noisy as the training labels, and would favour a model that has not denoised.
         improved = self.rounds.denoising(self.state) and super()._determine_best_metric(metrics, trial)
-        if improved and self.args.load_best_model_at_end:
+        # On easy data the metric soon reaches its ceiling, and the later model is the surer one.
+        tied = (
+            metrics.get(f"eval_{str(self.args.metric_for_best_model).removeprefix('eval_')}", nan)
+            == self.state.best_metric
+        )
+        if (improved or tied) and self.args.load_best_model_at_end:
             self.best = checkpoints.Best.of(self.model, self.plan)
         # Otherwise the stock Trainer would look for the best model on disk.
         self.state.best_global_step = None

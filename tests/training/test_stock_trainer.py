@@ -26,7 +26,6 @@ def test_the_stock_trainer_trains_evaluates_and_saves(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", MODELS)
-@pytest.mark.xfail(reason="the config has no keys_to_ignore_at_inference")
 def test_the_stock_trainer_predicts_a_row_of_logits_for_each_pair(name, saved, tmp_path):
     loaded, records = Predictor.from_pretrained(saved(name)), one_pair_each(UNSEEN)[:20]
     trainer = stock_trainer(loaded.model.cpu(), loaded.processor, tmp_path, remove_unused_columns=False)
@@ -51,8 +50,7 @@ def test_a_stock_trainer_that_strips_the_records_is_told_what_to_set(tmp_path):
     [bare("Nobody came."), pair("Ada adores Leeds", "Ada", "Leeds", "admires")],
     ids=["no pairs", "unknown label"],
 )
-def test_any_labelled_batch_has_a_finite_loss(name, record, request):
-    request.applymarker(pytest.mark.xfail(name != "joint" and not record["entities"], reason="a batch of no pairs"))
+def test_any_labelled_batch_has_a_finite_loss(name, record):
     model, processor = small_model(name)
     loss = model(**processor([record])).loss
     loss.backward()
