@@ -9,6 +9,7 @@ from typing import Any
 from modeling_relnoise.data.output import write_jsonl
 from modeling_relnoise.data.reading import read_records
 from modeling_relnoise.denoising.base import PairingError
+from modeling_relnoise.evaluation.metrics import PRCurve
 from modeling_relnoise.evaluation.plots import plot_pr_curves
 from modeling_relnoise.evaluation.scoring import LabelledSet
 from modeling_relnoise.models.prediction import Predictor
@@ -31,7 +32,8 @@ def run(
 ) -> None:
     train, test = read_records(train_file), read_records(test_file, human_labels=True)
     validation = read_records(validation_file) if validation_file else None
-    runs, curves = [], {}
+    runs: list[dict[str, Any]] = []
+    curves: dict[str, PRCurve] = {}
 
     def measure(system: str, model: str, denoiser: str, seed: int, **settings: Any) -> float:
         logger.info("Training %s, seed %d", system, seed)

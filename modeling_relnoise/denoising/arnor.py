@@ -58,7 +58,7 @@ class ARNOR(Denoiser):
         if getattr(model.config, "pooling", None) != "attention":
             raise PairingError("arnor regularises attention over words: use bilstm with attention pooling")
         model.set_denoising_head("attention_guide")
-        model.denoising_head.beta.fill_(BETA[self.form] if self.beta is None else self.beta)
+        model.get_buffer("denoising_head.beta").fill_(BETA[self.form] if self.beta is None else self.beta)
         self._found = patterns_of(corpus, corpus.positives, model.config.entity_types, self.extractor)
         self._supplied = self._match_supplied(corpus.relations)
 

@@ -78,7 +78,7 @@ class Crossfit(Denoiser):
             return previous
         corpus = evidence.corpus
         beliefs, trust, _, missed = self.judge(evidence, corpus.positives)
-        doubted = (trust < 1).any(axis=1)
+        doubted = np.flatnonzero((trust < 1).any(axis=1))
         plan = Plan.by_bag(corpus).soften(doubted, "the sentence gives its label little support", trust[doubted])
         return plan.change(missed, "the sentence states a relation", targets=beliefs[missed]).remember(judged=True)
 

@@ -12,7 +12,6 @@ from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
 from modeling_relnoise.models.corpus import Corpus
 from modeling_relnoise.models.ragged import Ragged
 
-PHI = {"paper": 0.1, "improved": 0.3}
 POINTS_PER_RELATION = 200
 K_MEANS_STEPS = 5
 REFINEMENT_STEPS = 20
@@ -27,14 +26,14 @@ class DCRE(Denoiser):
     Attributes:
         form: "paper" trains on a bag's best sentence and its noisy ones only. "improved" trains on all, weighted by
             their attention; measures `phi` against an even share of the bag; and distrusts names that are far apart.
-        phi: a sentence with less of its bag's attention is noisy. Default: 0.1 in the paper's form, else 0.3.
+        phi: a sentence with less of its bag's attention is noisy.
         noisy_weight: lambda, which scales the loss of relabelled sentences.
     """
 
     name = "dcre"
     warmup = 0.2
     form: str = "improved"
-    phi: float | None = None
+    phi: float = 0.1
     noisy_weight: float = 0.6
 
     def prepare(self, model: RelNoisePreTrainedModel, corpus: Corpus) -> None:
@@ -57,7 +56,7 @@ class DCRE(Denoiser):
         alpha = bag_attention(projections, torch.from_numpy(corpus.labels[positives]), bags)
         best = best_of_each_bag(alpha, bags)
         share = alpha.numpy() * (1 if paper else corpus.bag_sizes[positives])
-        noisy = (share < (PHI[self.form] if self.phi is None else self.phi)) & ~best
+        noisy = (share < self.phi) & ~best
 
         centres = self._fit_centres(evidence, np.concatenate([positives[best], np.flatnonzero(corpus.labels[:, 0])]))
         confidence, relations = (each.numpy() for each in soft_assignment(projections[noisy], centres).max(dim=1))
@@ -67,7 +66,7 @@ class DCRE(Denoiser):
         if paper:
             plan = plan.drop(positives[~best & ~noisy], "neither its bag's best sentence nor noisy")
         else:
-            plan = plan.change(positives, "weighted by its share of its bag", weights=plan.weights[positives] * share)
+            plan = plan.change(positives, "weighted by its share of its bag", weights=alpha.sqrt().numpy())
             # A cluster names one relation; agreeing with one of a sentence's labels is no reason to remove the others.
             agrees = corpus.labels[positives[noisy], relations]
             targets[agrees] = corpus.labels[positives[noisy][agrees]]
@@ -82,7 +81,7 @@ class DCRE(Denoiser):
         start = points.unflatten(0, (len(present), -1)).mean(dim=1)
         centres = torch.full((labels.shape[1], labels.shape[1]), FAR_AWAY)
         centres[present] = refine(points, k_means(points, start))
-        evidence.model.denoising_head.centres.copy_(centres)
+        evidence.model.get_buffer("denoising_head.centres").copy_(centres)
         return centres
 
 

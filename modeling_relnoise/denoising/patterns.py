@@ -33,11 +33,10 @@ def words_between(text: str, head: Mention, tail: Mention) -> str:
 
 def patterns_of(corpus: Corpus, examples: np.ndarray, types: list[str], extractor: PatternExtractor) -> Coded:
     mentions, type_names = corpus.pairs[examples], [None, *types]
-    columns = (corpus.sentences[examples], corpus.mentions.characters[mentions], corpus.mentions.types[mentions])
-    return Coded.of(
-        extractor(corpus.tokens.texts[sentence], Mention(*head, type_names[first]), Mention(*tail, type_names[second]))
-        for sentence, (head, tail), (first, second) in zip(*(column.tolist() for column in columns), strict=True)
-    )
+    spans, kinds = corpus.mentions.characters[mentions].reshape(-1, 2), corpus.mentions.types[mentions].ravel()
+    ends = list(map(Mention, *spans.T.tolist(), map(type_names.__getitem__, kinds.tolist())))
+    texts = map(corpus.tokens.texts.__getitem__, corpus.sentences[examples].tolist())
+    return Coded.of(map(extractor, texts, ends[0::2], ends[1::2]))
 
 
 def read_patterns(path: str | Path) -> dict[str, list[str]]:

@@ -51,7 +51,7 @@ class Selector(Denoiser):
         model.set_denoising_head("selection_policy")
 
     def plan(self, evidence: Evidence, previous: Plan) -> Plan:
-        corpus, head = evidence.corpus, evidence.model.denoising_head
+        corpus, head = evidence.corpus, evidence.model.get_submodule("denoising_head")
         examples, episodes = deal_episodes(corpus.positives, corpus.bags, evidence.rng)
         logits, vectors = map(torch.from_numpy, evidence.read(examples, "logits", "vectors"))
         labels = torch.from_numpy(corpus.labels[examples])
@@ -61,7 +61,7 @@ class Selector(Denoiser):
             scores = self._gains(scores, corpus, examples)
         states = functional.normalize(vectors - vectors.mean(dim=0), dim=1)
 
-        weight, bias = head.weight.cpu(), head.bias.cpu()
+        weight, bias = head.get_buffer("weight").cpu(), head.get_buffer("bias").cpu()
         updates = self.updates if previous.memory else 3 * self.updates
         self._reinforce(weight, bias, states, scores, episodes, updates, evidence.rng)
         head.load_state_dict({"weight": weight, "bias": bias})

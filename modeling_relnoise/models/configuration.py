@@ -71,7 +71,7 @@ class PairConfig(RelNoiseConfig):
     # None trains on single sentences.
     bag_pooling: str | None = None
     # The say of the name scorer in each score; at 0 there is none, as in the papers.
-    name_weight: float = 0.25
+    name_weight: float = 0.4
     # Lowers the logits by this much times the log of the entities' distance. Names far apart are seldom related by
     # their sentence, which distant labels cannot teach; so denoisers set it, and the loss leaves it out.
     distance_penalty: float = 0.0
@@ -93,6 +93,7 @@ class BiLSTMConfig(PairConfig):
     trainable_words: int = 20_000
     word_rate: float = 0.3
     word_dropout: float = 0.1
+    name_weight: float = 0.25
     position_size: int = 15
     dropout: float = 0.5
     # On the LSTM's inputs and on its states.

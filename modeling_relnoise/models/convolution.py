@@ -11,6 +11,8 @@ from .ragged import Ragged, segment_max
 
 # The CPU library compiles a kernel for each input length; rounding lengths keeps them few.
 LENGTH_STEP = 64
+# A CPU takes this many windows at a time, so that their responses never leave its cache.
+CHUNK = 2048
 
 
 def convolve_and_pool(tokens: Tensor, weight: Tensor, segments: Tensor, count: int) -> Tensor:
@@ -21,46 +23,61 @@ def convolve_and_pool(tokens: Tensor, weight: Tensor, segments: Tensor, count: i
 
 
 class SparseConvolveAndPool(torch.autograd.Function):
-    """`convolve_and_pool` for a CPU. Only the window that won a maximum gets a gradient, about one in fifteen."""
+    """`convolve_and_pool` for a CPU. Only the window that won a maximum gets a gradient, about one in fifteen.
+
+    The last segment is a spare, whose result is not used.
+    """
 
     @staticmethod
     def forward(ctx: Any, tokens: Tensor, weight: Tensor, segments: Tensor, count: int) -> Tensor:
-        size = tokens.shape[1]
-        image = tokens.view(1, 1, -1, size).permute(0, 3, 1, 2)
-        kernel = weight.view(len(weight), 1, -1, size).permute(0, 3, 1, 2)
-        responses = functional.conv2d(image, kernel)[0, :, 0].T
-        pooled = segment_max(responses, segments, count)
-        ctx.save_for_backward(tokens, weight, segments, responses, pooled)
+        filters, size = len(weight), tokens.shape[1]
+        overlap = weight.shape[1] // size - 1
+        kernel = weight.view(filters, 1, -1, size).permute(0, 3, 1, 2)
+        pooled = tokens.new_full((count, filters), -torch.inf)
+        pooled[-1] = torch.inf
+        leaders = []
+        for first in range(0, len(segments), CHUNK):
+            image = tokens[first : first + CHUNK + overlap].view(1, 1, -1, size).permute(0, 3, 1, 2)
+            responses, owners = functional.conv2d(image, kernel)[0, :, 0].T, segments[first : first + CHUNK]
+            pooled.scatter_reduce_(0, owners[:, None].expand_as(responses), responses, "amax")
+            if any(ctx.needs_input_grad):
+                cells = np.flatnonzero(responses.numpy() == pooled.index_select(0, owners).numpy())
+                leaders.append((cells + first * filters, responses.numpy().take(cells)))
+        ctx.save_for_backward(tokens, weight, segments, pooled.nan_to_num_(torch.nan, posinf=0, neginf=0))
+        ctx.leaders = leaders
         return pooled
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:
-        tokens, weight, segments, responses, pooled = ctx.saved_tensors
+        tokens, weight, segments, pooled = (each.detach() for each in ctx.saved_tensors)
         filters, size = len(weight), tokens.shape[1]
-        width = weight.shape[1] // size
-        won = responses.numpy() == pooled.index_select(0, segments).numpy()
-        won[segments.numpy() == len(pooled) - 1] = False
-        cells = np.flatnonzero(won)
+        cells, responses = map(np.concatenate, zip(*ctx.leaders, strict=True))
         windows = cells // filters
-        winning_filters = cells - windows * filters
-        targets = segments.numpy()[windows] * filters + winning_filters
-        # Tied windows share the gradient.
-        shares = (gradient.reshape(-1).numpy()[targets] / np.bincount(targets)[targets]).astype(np.float32)
+        winners = cells - windows * filters
+        targets = segments.numpy().take(windows) * filters + winners
+        # A leader may have lost to a window of the next chunk, and tied windows share the gradient.
+        won = responses == pooled.numpy().take(targets)
+        ties = np.bincount(targets[won], minlength=pooled.numel()).clip(min=1).astype(np.float32)
+        shares = (gradient.numpy().ravel() / ties).take(targets) * won
 
-        def weighted_sums(table: Tensor, rows: np.ndarray, weights: np.ndarray, groups: np.ndarray, n: int) -> Tensor:
-            sizes = np.bincount(groups, minlength=n)
-            index, starts, scale = map(torch.from_numpy, (rows, sizes.cumsum() - sizes, weights))
-            return functional.embedding_bag(index, table, starts, mode="sum", per_sample_weights=scale)
-
-        by_window = weighted_sums(weight.detach(), winning_filters, shares, windows, len(segments))
-        token_gradient = torch.zeros_like(tokens)
-        for shift, part in enumerate(by_window.split(size, dim=1)):
-            token_gradient[shift : shift + len(segments)] += part
-
-        order = np.argsort(winning_filters.astype(np.int16), kind="stable")
-        all_windows = tokens.detach().as_strided((len(segments), width * size), (size, 1)).contiguous()
-        weight_gradient = weighted_sums(all_windows, windows[order], shares[order], winning_filters, filters)
+        all_windows = tokens.as_strided((len(segments), weight.shape[1]), (size, 1))
+        token_gradient, weight_gradient = torch.zeros_like(tokens), torch.zeros_like(weight)
+        for first in range(0, len(segments), CHUNK):
+            chunk = all_windows[first : first + CHUNK].contiguous()
+            inside = slice(*np.searchsorted(windows, [first, first + CHUNK]))
+            window, winner, share = windows[inside] - first, winners[inside], shares[inside]
+            for shift, part in enumerate(_weighted_sums(weight, winner, share, window, len(chunk)).split(size, dim=1)):
+                token_gradient[first + shift : first + shift + len(chunk)] += part
+            order = np.argsort(winner.astype(np.int16), kind="stable")
+            weight_gradient += _weighted_sums(chunk, window.take(order), share.take(order), winner, filters)
         return token_gradient, weight_gradient, None, None
+
+
+def _weighted_sums(table: Tensor, rows: np.ndarray, weights: np.ndarray, groups: np.ndarray, count: int) -> Tensor:
+    """Each group's weighted sum of rows of the table. `rows` and `weights` are in order of group."""
+    sizes = np.bincount(groups, minlength=count)
+    index, starts, scale = map(torch.from_numpy, (rows, sizes.cumsum() - sizes, weights))
+    return functional.embedding_bag(index, table, starts, mode="sum", per_sample_weights=scale)
 
 
 class PiecewiseConvolution(nn.Linear):
@@ -81,7 +98,7 @@ class PiecewiseConvolution(nn.Linear):
         spaced = tokens.new_zeros(length + self.kernel_size - 1, tokens.shape[1]).index_copy(0, windows + gap, tokens)
         segments = windows.new_full((length,), spare).index_copy(0, windows, layout.rows * self.pieces + pieces)
         sparse = tokens.is_cpu and tokens.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
-        pooled = (SparseConvolveAndPool.apply if sparse else convolve_and_pool)(
-            spaced, self.weight, segments, spare + 1
-        )
+        # Even without autograd, a function is told that a parameter needs its gradient.
+        weight = self.weight if torch.is_grad_enabled() else self.weight.detach()
+        pooled = (SparseConvolveAndPool.apply if sparse else convolve_and_pool)(spaced, weight, segments, spare + 1)
         return (pooled[:spare] + self.bias).view(sentences, self.pieces * self.out_features)

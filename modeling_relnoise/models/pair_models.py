@@ -24,7 +24,7 @@ class PairModel(RelNoisePreTrainedModel):
         super().__init__(config)
         types = len(config.entity_types) + 1
         self.distances = nn.Embedding(2 * (2 * config.max_distance + 1), config.position_size)
-        self.types = nn.Embedding(types, config.type_size)
+        self.types = nn.Embedding(types, config.type_size) if config.type_size else None
         self.dropout = Dropout(config.dropout)
         self.names = NameScorer(config, self.embedder.size) if config.name_weight else None
         self.token_size = self.embedder.size + 2 * config.position_size + 2 * config.type_size
@@ -70,7 +70,9 @@ class PairModel(RelNoisePreTrainedModel):
 
         if isinstance(self.denoising_head, ContextReader):
             logits = logits + self.denoising_head(vectors)
-        names = self.names and self.names(self.embedder.look_up(input_ids).detach(), layout, distances == 0, types)
+        names = None
+        if self.names is not None:
+            names = self.names(self.embedder.look_up(input_ids).detach(), layout, distances == 0, types)
 
         loss = None
         if labels is not None:
@@ -84,10 +86,14 @@ class PairModel(RelNoisePreTrainedModel):
         if self.config.distance_penalty:
             logits = self._penalise_distance(logits, spans)
         if names is not None:
-            logits = mix(logits, names, self.config.name_weight, self.config.multi_label)
+            # A model that hides the names is after what the sentence states, so plausibility counts half.
+            weight = self.config.name_weight / (2 if isinstance(self.denoising_head, ContextReader) else 1)
+            logits = mix(logits, names, weight, self.config.multi_label)
         return RelationOutput(loss=loss, logits=logits, **output)
 
     def _embed_types(self, entity_types: Tensor) -> Tensor:
+        if self.types is None:
+            return self.distances.weight.new_empty(len(entity_types), 0)
         if self.training:
             dropped = torch.rand(len(entity_types), 1, device=entity_types.device) < self.config.type_dropout
             entity_types = entity_types.masked_fill(dropped, 0)
@@ -99,8 +105,8 @@ class PairModel(RelNoisePreTrainedModel):
         reach = self.config.max_distance
         buckets = distances.clamp(-reach, reach) + reach
         buckets[:, 1] += 2 * reach + 1
-        words = self.embedder(input_ids, layout)
-        return torch.cat([words, self.distances(buckets).flatten(1), layout.spread(types)], dim=1)
+        features = [self.embedder(input_ids, layout), self.distances(buckets).flatten(1)]
+        return torch.cat([*features, layout.spread(types)] if self.types else features, dim=1)
 
     def _penalise_distance(self, logits: Tensor, spans: Tensor) -> Tensor:
         gaps = (spans[:, :, 0].amax(dim=1) - spans[:, :, 1].amin(dim=1)).clamp(min=0)

@@ -18,7 +18,6 @@ from modeling_relnoise.training.arguments import Recipe
 from modeling_relnoise.training.batches import RoundBatches
 
 RECIPE = Recipe(learning_rate=3e-3, batch_size=128, steps=800, min_rounds=3, max_rounds=20)
-NAME_WEIGHT = 0.2
 CONTEXT_TOKENS = 12
 MAX_WORD_SIZE = 100
 
@@ -71,10 +70,9 @@ def _new_judge(model: RelNoisePreTrainedModel, hide_names: bool) -> PCNNModel:
             trainable_words=config.trainable_words,
             word_rate=config.word_rate,
             word_dropout=config.word_dropout,
-            name_weight=NAME_WEIGHT,
             distance_penalty=DISTANCE_PENALTY * hide_names,
             denoising_head="context_reader" if hide_names else None,
         )
     )
-    judge.embedder.vectors.copy_(vectors)
+    judge.get_buffer("embedder.vectors").copy_(vectors)
     return judge.to(model.device)

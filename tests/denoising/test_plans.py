@@ -72,7 +72,7 @@ def test_the_papers_dcre_keeps_the_best_relabels_the_noisy_and_ignores_the_rest(
 def test_improved_dcre_weights_by_attention():
     plan = planned("dcre", BAGS, logits=LOGITS)
     assert names(plan) == ["born", "born", "died", "NA", "died", "NA"]
-    np.testing.assert_allclose(plan.weights, [2 * 0.731, 2 * 0.269, 0.296, 0.296, 1, 1], atol=0.02)
+    np.testing.assert_allclose(plan.weights, [0.731**0.5, 0.269**0.5, 0.296, 0.296, 1, 1], atol=0.02)
 
 
 def test_improved_dcre_flags_nothing_in_a_large_even_bag():
