@@ -94,7 +94,7 @@ def test_an_audit_never_overwrites_its_input(tmp_path):
 
 
 def test_arnor_writes_its_patterns_for_people_to_read(tmp_path):
-    write_jsonl(NOISY[:600], data := tmp_path / "data.jsonl")
+    write_jsonl(NOISY, data := tmp_path / "data.jsonl")
     flags = [*QUICK, "--model", "bilstm", "--denoiser", "arnor", "--train_file", str(data)]
     main(["train", *flags, "--output_dir", str(tmp_path / "model")])
     patterns = json.loads((tmp_path / "model" / "patterns.json").read_bytes())
