@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from typing import Any
 
 MODEL = "a saved model's folder or Hub id"
+REVIEWS = "an audit CSV with verdicts, which nothing overrides; repeat it for each later audit, in order"
 WORD_VECTORS = "GloVe or word2vec text, plain or gzipped"
 
 
@@ -56,13 +57,13 @@ def build_parser() -> argparse.ArgumentParser:
     train.add_argument("--model_settings", type=json_object, help="config and processor settings, as JSON")
     train.add_argument("--denoiser_settings", type=json_object, help="the denoiser's settings, as JSON")
     add_entailment_flags(train)
-    train.add_argument("--reviews", help="an audit CSV with verdicts, which no denoiser overrides")
+    train.add_argument("--reviews", action="append", help=REVIEWS)
     train.add_argument("--audit_file", help="write what the denoiser did to each row: .jsonl, .csv or .html")
 
     predict = command("predict", "Write one line of predictions for each record.")
     predict.add_argument("model", help=MODEL)
     predict.add_argument("file")
-    predict.add_argument("--output_file", required=True)
+    predict.add_argument("--output_file", required=True, help=".jsonl")
 
     evaluate = command("evaluate", "Print a model's scores on labelled records, as JSON.")
     evaluate.add_argument("model", help=MODEL)
@@ -74,6 +75,7 @@ def build_parser() -> argparse.ArgumentParser:
     audit.add_argument("--train_file", help="more labelled data to learn from; it is not audited")
     audit.add_argument("--word_vectors", help=WORD_VECTORS)
     add_entailment_flags(audit)
+    audit.add_argument("--reviews", action="append", help=REVIEWS)
     audit.add_argument("--seed", type=int)
     audit.add_argument("--output_file", required=True, help=".jsonl, .csv or .html")
 

@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Sequence
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,7 @@ def run(
     denoiser: str | None = None,
     model_settings: dict[str, Any] | None = None,
     denoiser_settings: dict[str, Any] | None = None,
-    reviews: str | None = None,
+    reviews: Sequence[str] = (),
     audit_file: str | None = None,
     training_flags: Sequence[str] = (),
     **entailment: str,
@@ -40,7 +41,7 @@ def run(
     args = parse_arguments(["--output_dir", output_dir, *training_flags])
     args.denoiser, args.denoiser_settings = denoiser, (denoiser_settings or {}) | entailment
     if audit_file:
-        check_not_input(audit_file, train_file, validation_file, reviews)
+        check_not_input(audit_file, train_file, validation_file, *reviews)
         check_audit_path(audit_file)
     if misplaced := sorted({"model", "dataset", "word_vectors", "backbone", "seed"} & set(model_settings or {})):
         raise InputError(f"the model has no setting {misplaced[0]!r}; use the flag --{misplaced[0]}")
@@ -48,7 +49,7 @@ def run(
     starting_point(args)
     splits = load_named(dataset) if dataset else {"train": read_records(str(train_file))}
     validation = read_records(validation_file) if validation_file else splits.get("validation")
-    records = apply_reviews(splits["train"], reviews) if reviews else splits["train"]
+    records = reduce(apply_reviews, reviews, splits["train"])
 
     network, processor = build_model(model, records, word_vectors, backbone, args.seed, **model_settings or {})
     trainer = RelNoiseTrainer(network, args, records, processor, validation)
@@ -57,6 +58,8 @@ def run(
     if trainer.is_world_process_zero():
         if audit_file:
             write_audit(audit_trail(trainer.train_dataset, trainer.corpus, trainer.plan), audit_file)
+            if held_out := len(records) - len(trainer.train_dataset):
+                logger.info("%s leaves out the %s records held out for validation", audit_file, f"{held_out:,}")
         if patterns := trainer.plan.memory.get("patterns"):
             Path(output_dir, "patterns.json").write_text(json.dumps(patterns, indent=1, ensure_ascii=False), "utf-8")
         logger.info("Saved the model in %s. On the validation data:", output_dir)

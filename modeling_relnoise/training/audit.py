@@ -17,6 +17,7 @@ from modeling_relnoise.denoising import Plan
 from modeling_relnoise.denoising.crossfit import Crossfit, Judgement
 from modeling_relnoise.models.corpus import Corpus
 from modeling_relnoise.models.prediction import best_device
+from modeling_relnoise.models.schema import InputError
 from modeling_relnoise.training.building import build_model
 from modeling_relnoise.training.evidence import ModelEvidence
 
@@ -46,6 +47,11 @@ def audit(
     model, processor = build_model("pcnn", records, word_vectors, seed=seed)
     corpus = processor.corpus(columns_of(records))
     corpus.require_labels()
+    if not corpus.label_sets.any() and not crossfit.entailment_model:
+        raise InputError(
+            "every row has the same label, so no model can learn to doubt it; "
+            "add rows of other relations or of none, or give an entailment model"
+        )
     crossfit.prepare(model, corpus)
     count = np.searchsorted(corpus.rows.records, len(audited))
     examples, labels = corpus.rows.examples[:count], corpus.rows.labels[:count]
@@ -62,7 +68,10 @@ def audit(
     suggested = np.where(doubted, rival * (rival_belief >= 0.5), labels)
     columns = (labels, judgement.beliefs[examples, labels], judgement.entailed[examples, labels], rival, rival_belief)
     reasons = map(_reason, [corpus.relations] * count, *(each.tolist() for each in columns))
-    return _rows(audited, corpus, noise, suggested, reasons)
+    reviewed = corpus.rows.reviewed[:count]
+    noise[reviewed], suggested[reviewed] = 0, labels[reviewed]
+    told = ("A person's verdict." if settled else reason for settled, reason in zip(reviewed, reasons, strict=True))
+    return _rows(audited, corpus, noise, suggested, told)
 
 
 def audit_trail(records: Dataset, corpus: Corpus, plan: Plan) -> Iterator[AuditRow]:

@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 from support import one_pair_each, pair, small_model
 
-from modeling_relnoise import audit
+from modeling_relnoise import InputError, audit
 from modeling_relnoise.data.invented import invented_records
 from modeling_relnoise.data.output import write_jsonl
 from modeling_relnoise.denoising import crossfit
@@ -24,6 +24,13 @@ QUICK = ["--model", "pcnn", "--num_train_epochs", "2", "--disable_tqdm", "true"]
 def read_sheet(path):
     with path.open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
+
+
+def write_sheet(rows, path):
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, rows[0], delimiter=";")
+        writer.writeheader()
+        writer.writerows(rows)
 
 
 def test_wrong_labels_get_the_highest_scores_and_better_suggestions():
@@ -74,10 +81,7 @@ def test_verdicts_come_back_from_the_sheet_and_no_denoiser_overrides_them(tmp_pa
     stated = [row for row in rows if row["relation"] != "NA"]
     # Against the judges: their worst label is confirmed, and their best rejected.
     stated[0]["verdict"], stated[-1]["verdict"] = "Correct", "wrong"
-    with sheet.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, rows[0], delimiter=";")
-        writer.writeheader()
-        writer.writerows(rows)
+    write_sheet(rows, sheet)
 
     files = ["--train_file", data, "--validation_file", data, "--reviews", sheet, "--audit_file", trail]
     main(["train", *QUICK, *map(str, files), "--output_dir", str(tmp_path / "model")])
@@ -85,6 +89,34 @@ def test_verdicts_come_back_from_the_sheet_and_no_denoiser_overrides_them(tmp_pa
     assert len(done) == 600
     reviewed = {(row["text"], row["suggested"]) for row in done if row["reason"] == "a person's verdict"}
     assert reviewed == {(stated[0]["text"], stated[0]["relation"]), (stated[-1]["text"], "NA")}
+
+
+def test_a_second_audit_builds_on_the_first_and_training_takes_the_verdicts_of_both(tmp_path, monkeypatch, caplog):
+    monkeypatch.chdir(tmp_path)
+    first, second = tmp_path / "first.csv", tmp_path / "second.csv"
+    write_jsonl(NOISY[:100], "data.jsonl")
+    main(["audit", "data.jsonl", "--output_file", "first.csv"])
+    worst = next(row for row in read_sheet(first) if row["relation"] != "NA")
+    write_sheet([worst | {"verdict": "wrong"}], first)
+
+    main(["audit", "data.jsonl", "--reviews", "first.csv", "--output_file", "second.csv"])
+    settled = read_sheet(second)[-1]
+    assert (settled["text"], settled["relation"], settled["suggested"]) == (worst["text"], "NA", "NA")
+    assert (float(settled["noise_score"]), settled["reason"]) == (0, "A person's verdict.")
+    write_sheet([settled | {"verdict": "founded"}], second)
+
+    flags = ["--train_file", "data.jsonl", "--reviews", "first.csv", "--reviews", "second.csv", "--denoiser", "none"]
+    main(["train", *QUICK, *flags, "--validation_file", "data.jsonl", "--audit_file", "a.csv", "--output_dir", "a"])
+    (done,) = (row for row in read_sheet(tmp_path / "a.csv") if row["reason"] == "a person's verdict")
+    assert (done["text"], done["relation"]) == (worst["text"], "founded")
+
+    main(["train", *QUICK, *flags, "--audit_file", "b.csv", "--output_dir", "b"])
+    assert f"b.csv leaves out the {100 - len(read_sheet(tmp_path / 'b.csv'))} records" in caplog.text
+
+
+def test_rows_that_all_have_one_label_are_refused_rather_than_all_called_right():
+    with pytest.raises(InputError, match="every row has the same label"):
+        audit([NOISY[index] for index in np.flatnonzero(GIVEN == "born_in")])
 
 
 def test_an_audit_never_overwrites_its_input(tmp_path):
