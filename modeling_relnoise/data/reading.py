@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from os import PathLike
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -34,6 +35,8 @@ def read_records(path: AnyPath, *, human_labels: bool = False) -> Dataset:
 
     `human_labels` puts a row's `anno_relation_list` in place of its `relation`. It is for scoring only.
     """
+    if Path(path).is_dir():
+        raise InputError(f"{path} is a folder; name one file in it (`train` takes a folder of splits as --dataset)")
     if not is_parquet(path):
         return _convert(*text_file_rows(path), str(path), "line", human_labels)
     batches = list(parquet_batches(path))

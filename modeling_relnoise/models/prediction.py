@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 from safetensors import SafetensorError
-from transformers import AutoConfig, AutoModel, AutoProcessor
+from transformers import AutoConfig, AutoModel, AutoProcessor, logging
 
 from .arrays import offsets_of
 from .base_model import RelNoisePreTrainedModel
@@ -19,6 +19,8 @@ from .corpus import Columns, Corpus
 from .processing import Batch, RelNoiseProcessor
 from .ragged import Ragged
 from .schema import Entity, InputError, Record
+
+logger = logging.get_logger(__name__)
 
 Prediction = dict[str, Any]
 
@@ -106,6 +108,12 @@ class Predictor:
     def read(self, corpus: Corpus, units: np.ndarray, fields: Sequence[str]) -> dict[str, np.ndarray]:
         """The model's outputs of these names, for the examples of ascending units."""
         examples = self.processor.examples(corpus, units)
+        if self.entity_types and not self.finds_entities and len(examples) and not corpus.mentions.types.any():
+            logger.warning_once(
+                "No entity has one of the types that the model was trained with (%s), so it may miss many relations. "
+                "Give head_type and tail_type.",
+                ", ".join(self.entity_types),
+            )
         shapes = {"logits": (self.config.num_labels,), "vectors": (self.model.vector_size,), "divergence": ()}
         outputs = {name: np.empty((len(examples), *shapes[name]), np.float32) for name in fields}
         with self._inference():

@@ -1,4 +1,5 @@
 import json
+import logging
 import shutil
 import subprocess
 import sys
@@ -217,3 +218,17 @@ def test_help_does_not_import_torch(words):
     run = subprocess.run(command, capture_output=True, text=True, check=True)
     assert run.stdout.startswith("usage: relnoise")
     assert "argparse" in run.stderr and "torch" not in run.stderr
+
+
+def test_a_table_as_output_or_a_folder_as_input_is_refused(refusal):
+    assert "predictions are JSON Lines" in refusal("predict", "any", "test.jsonl", "--output_file", "found.CSV")
+    assert "is a folder; name one file" in refusal(*TRAIN, "--train_file", ".")
+
+
+def test_a_model_that_learned_from_types_says_once_that_the_input_has_none(saved, caplog, monkeypatch):
+    monkeypatch.setattr(predict, "RECORDS_AT_ONCE", 1)
+    logging.Logger.warning_once.cache_clear()
+    relnoise("predict", saved("pcnn"), "test.jsonl", "--output_file", "found.jsonl")
+    assert "head_type" not in caplog.text
+    relnoise("predict", saved("pcnn"), write("untyped.jsonl", [GOOD_ROW] * 2), "--output_file", "found.jsonl")
+    assert caplog.text.count("(LOCATION, ORGANIZATION, PERSON), so it may miss") == 1
