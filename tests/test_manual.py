@@ -1,0 +1,107 @@
+"""Runs the examples of README.md and docs/, a page at a time and in order, on invented files."""
+
+import csv
+import re
+import shlex
+import shutil
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import CLEAN, UNSEEN, one_pair_each
+from transformers import AutoModel
+
+from modeling_relnoise import DENOISERS
+from modeling_relnoise.data.documents import read_sentences
+from modeling_relnoise.data.invented import write_world
+from modeling_relnoise.data.output import write_jsonl
+from modeling_relnoise.models.tokens import common_words
+from modeling_relnoise.training.arguments import Recipe
+from relnoise_cli import main
+
+ROOT = Path(__file__).parents[1]
+BLOCK = re.compile(r"^```(python|sh|bash)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+# A Python block or a command is left out if it has one of these. So is any command but `relnoise`, such as a launcher.
+LEFT_OUT = {
+    "needs the network": r"push_to_hub|entailment_model|ner_model|backbone|nyt10",
+    "is only a pattern": r" \.\.\.(?: |$)",
+}
+
+
+def examples(page):
+    """Python blocks as source, and commands as their arguments."""
+    for language, block in BLOCK.findall(page.read_text(encoding="utf-8")):
+        for piece in [block] if language == "python" else block.replace("\\\n", " ").splitlines():
+            if re.search("|".join(LEFT_OUT.values()), re.sub(r"#.*", "", piece)):
+                continue
+            if language == "python":
+                yield piece
+            elif piece.startswith("relnoise "):
+                yield shlex.split(piece, comments=True)[1:]
+
+
+PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if any(examples(page))]
+
+
+@pytest.fixture(autouse=True)
+def users_files(tmp_path, monkeypatch, offline):
+    monkeypatch.chdir(tmp_path)
+    write_world(".", sentences=200).documents.rename("articles")
+    write_jsonl(one_pair_each(CLEAN[:100]), "train.jsonl")
+    write_jsonl(one_pair_each(UNSEEN[:20]), "test.jsonl")
+    words = common_words(record["text"] for record in CLEAN)
+    vectors = np.random.default_rng(0).normal(size=(len(words), 50)).round(2)
+    lines = (f"{word} {' '.join(map(str, vector))}\n" for word, vector in zip(words, vectors, strict=True))
+    Path("glove.6B.50d.txt").write_text("".join(lines), encoding="utf-8")
+
+
+@pytest.fixture(autouse=True)
+def short_training(monkeypatch):
+    """Two rounds: a warm-up, and one that a denoiser plans."""
+    monkeypatch.setattr(Recipe, "rounds", lambda *_: 2)
+
+
+@pytest.fixture(autouse=True)
+def own_denoisers_forgotten():
+    shipped = set(DENOISERS)
+    yield
+    for name in set(DENOISERS) - shipped:
+        del DENOISERS[name]
+
+
+def run_command(words):
+    flags = dict(pairwise(words))
+    if words[0] == "compare":
+        words = [*words, "--seeds", "1"]
+    if "--reviews" in flags:
+        confirm_first_row(Path(flags["--reviews"]))
+    main(words)
+    for flag in ("--output_dir", "--output_file", "--audit_file"):
+        assert flag not in flags or Path(flags[flag]).exists()
+
+
+def confirm_first_row(sheet):
+    """What the reader does between two commands."""
+    header, first, *others = csv.reader(sheet.read_text(encoding="utf-8-sig").splitlines())
+    first[header.index("verdict")] = "correct"
+    with sheet.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([header, first, *others])
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_run(page, saved):
+    # What the prose around an example takes as given.
+    names = {"__name__": "__main__", **next(read_sentences("articles"))._asdict()}
+    for example in examples(page):
+        if isinstance(example, list):
+            run_command(example)
+            continue
+        if 'Arguments("my-model"' in example:
+            # The same in Python: an alternative to the commands above it, not a next step.
+            shutil.rmtree("my-model", ignore_errors=True)
+        elif 'model="my-model"' in example:
+            if not Path("my-model").exists():
+                shutil.copytree(saved("pcnn"), "my-model")
+            names["model"] = AutoModel.from_pretrained("my-model")
+        exec(compile(example, page.name, "exec"), names)
