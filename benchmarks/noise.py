@@ -1,4 +1,4 @@
-"""Reruns the table of docs/auditing.md: how well each method ranks the labels that people found wrong.
+"""Reruns a table of docs/accuracy.md: how well each method ranks the labels that people found wrong.
 
 pip install cleanlab
 RELNOISE_DATA=... python benchmarks/noise.py

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from datasets import ClassLabel, Dataset, DatasetDict, Features
+from pandas import DataFrame
 
 from modeling_relnoise.data.files import AnyPath, is_parquet
 from modeling_relnoise.data.formats import AnyFormat, PlacedRows, text_file_rows
@@ -44,11 +45,13 @@ def read_records(path: AnyPath, *, human_labels: bool = False) -> Dataset:
 
 
 def as_records(data: AnyPath | Dataset | Iterable[Row], *, human_labels: bool = False) -> Dataset:
-    """Records from a path, or from a `Dataset` or list of dicts whose rows are in any supported format."""
+    """Records from a path, or from a `Dataset`, `DataFrame` or list of dicts whose rows are in any supported format."""
     if isinstance(data, str | PathLike):
         return read_records(data, human_labels=human_labels)
     if isinstance(data, DatasetDict):
         raise InputError(f"choose one split of the DatasetDict: {', '.join(map(str, data))}")
+    if isinstance(data, DataFrame):
+        data = Dataset.from_pandas(data, preserve_index=False)
     if isinstance(data, Dataset):
         return _from_arrow(to_table(data), "dataset", human_labels)
     return _convert(enumerate(data, 1), AnyFormat(), "data", "row", human_labels)

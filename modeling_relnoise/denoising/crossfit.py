@@ -19,6 +19,8 @@ logger = logging.getLogger(__name__)
 
 # Judges have learned too little of a relation with fewer entity pairs for their doubt to count against it.
 MIN_PAIRS = 5
+# Below this trust, a label that would fade is dropped.
+LEAST_TRUST = 0.05
 # Entailment models are sure of themselves; this root turns their probability into trust.
 ENTAILMENT_ROOT = 0.25
 
@@ -38,7 +40,7 @@ class Judgement(NamedTuple):
 
 @dataclass
 class Crossfit(Denoiser):
-    """Softens the labels that the judges doubt, and labels the no-relation rows in which they clearly read one.
+    """Weakens the labels that the judges doubt, and labels the no-relation rows in which they clearly read one.
 
     Attributes:
         folds: how many judges; each is trained on the others' entity pairs.
@@ -54,7 +56,7 @@ class Crossfit(Denoiser):
     warmup = 0.0
     folds: int = 3
     hide_names: bool | None = None
-    doubt: float = 0.5
+    doubt: float = 0.25
     certainty: float = 0.8
     entailment_model: str | None = None
     templates: str | None = None
@@ -69,7 +71,7 @@ class Crossfit(Denoiser):
             self._entailment = Entailment(self.entailment_model, self.templates, device=best_device())
         self._hides_names = corpus.labelled_by_pair if self.hide_names is None else self.hide_names
         if self._hides_names and not model.finds_entities:
-            logger.info("The labels look distant, so sentences are read without their names.")
+            logger.info("Sentences are read without their names, as suits distant labels.")
             model.set_denoising_head("context_reader")
             model.config.distance_penalty = model.config.distance_penalty or DISTANCE_PENALTY
 
@@ -79,7 +81,13 @@ class Crossfit(Denoiser):
         corpus = evidence.corpus
         beliefs, trust, _, missed = self.judge(evidence, corpus.positives)
         doubted = np.flatnonzero((trust < 1).any(axis=1))
-        plan = Plan.by_bag(corpus).soften(doubted, "the sentence gives its label little support", trust[doubted])
+        plan, reason = Plan.by_bag(corpus), "the sentence gives its label little support"
+        if self._hides_names:
+            plan = plan.soften(doubted, reason, trust[doubted])
+        else:
+            # A wrong distant label mostly means no relation. Other labels may be right but hard, so they only fade.
+            kept = trust[doubted].min(axis=1)
+            plan = plan.change(doubted, reason, weights=plan.weights[doubted] * kept * (kept > LEAST_TRUST))
         return plan.change(missed, "the sentence states a relation", targets=beliefs[missed]).remember(judged=True)
 
     def judge(self, evidence: Evidence, examples: np.ndarray) -> Judgement:

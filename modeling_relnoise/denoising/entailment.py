@@ -20,6 +20,7 @@ from modeling_relnoise.data.files import AnyPath
 from modeling_relnoise.denoising.score_cache import ScoreCache
 from modeling_relnoise.denoising.templates import Templates
 from modeling_relnoise.models.schema import InputError
+from modeling_relnoise.models.sharing import without_weight_bars
 
 # Tokens kept on each side of each entity. The rest of a sentence costs time and adds no accuracy.
 CONTEXT_TOKENS = 10
@@ -61,7 +62,7 @@ class Entailment:
         # A "</s>" in a user's sentence is text, not a separator.
         self.tokenizer = AutoTokenizer.from_pretrained(model_id, split_special_tokens=True)
         self._max_tokens = min(self.tokenizer.model_max_length, getattr(config, "max_position_embeddings", np.inf))
-        with torch.random.fork_rng(devices=[]):
+        with torch.random.fork_rng(devices=[]), without_weight_bars():
             self.model = AutoModelForSequenceClassification.from_pretrained(model_id, dtype=torch.float32)
         self._identity = _fingerprint(self.model, self._entailment_index)
         self.model.to(device)

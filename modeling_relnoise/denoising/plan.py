@@ -88,7 +88,9 @@ class Plan:
         if lost.any():
             names = ", ".join(np.array(corpus.relations)[lost])
             logger.warning("The denoiser rejected every example of %s; they are kept as given.", names)
-            plan = plan._restore(corpus, np.flatnonzero(given[:, lost].any(axis=1)), "kept so that its relation survives")
+            plan = plan._restore(
+                corpus, np.flatnonzero(given[:, lost].any(axis=1)), "kept so that its relation survives"
+            )
         return plan._restore(corpus, corpus.reviewed, "a person's verdict") if corpus.reviewed.any() else plan
 
     def _restore(self, corpus: Corpus, examples: np.ndarray, reason: str) -> "Plan":

@@ -149,10 +149,13 @@ class Corpus:
     @cached_property
     def labelled_by_pair(self) -> bool:
         """Whether the labels look distant: related pairs recur, and keep their labels in every sentence."""
-        pair_sizes = np.bincount(self.entity_pairs)[self.entity_pairs[self.positives]]
+        # A verdict breaks its bag's uniformity, but says nothing of how the other labels were made.
+        given = ~self.reviewed
+        positives = self.positives[given[self.positives]]
+        pair_sizes = np.bincount(self.entity_pairs, given)[self.entity_pairs[positives]]
         recurring = pair_sizes > 1
-        constant = self.bag_sizes[self.positives] == pair_sizes
-        return bool(recurring.mean() > 0.25 and constant[recurring].mean() > 0.8)
+        constant = np.bincount(self.bags, given)[self.bags[positives]] == pair_sizes
+        return bool(recurring.sum() > 0.25 * len(positives) and constant[recurring].mean() > 0.8)
 
     @cached_property
     def gaps(self) -> np.ndarray:

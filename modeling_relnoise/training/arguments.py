@@ -123,6 +123,11 @@ class RelNoiseTrainingArguments(TrainingArguments):
 def parse_arguments(flags: Sequence[str]) -> RelNoiseTrainingArguments:
     parser = HfArgumentParser(RelNoiseTrainingArguments, usage="relnoise train --help", allow_abbrev=False)
     try:
-        return parser.parse_args_into_dataclasses(list(flags), look_for_args_file=False)[0]
+        args, unknown = parser.parse_args_into_dataclasses(
+            list(flags), return_remaining_strings=True, look_for_args_file=False
+        )
     except ValueError as error:
         raise InputError(str(error)) from None
+    if unknown:
+        raise InputError(f"unrecognized arguments: {' '.join(unknown)}")
+    return args

@@ -25,6 +25,8 @@ AuditRow = dict[str, Any]
 
 # The entailment model's share in a label's support.
 ENTAILMENT_WEIGHT = 0.6
+# Bolder than in training, because a person reads a suggestion before it counts.
+DOUBT = 0.5
 RECORDS_AT_ONCE = 10_000
 
 
@@ -42,8 +44,9 @@ def audit(
         settings: those of `Crossfit`, such as `entailment_model` and `templates`.
     """
     audited = as_records(data)
-    records = from_table(pa.concat_tables(to_table(as_records(each)) for each in (audited, train_data) if each))
-    crossfit = Crossfit(**settings)
+    parts = [audited] if train_data is None else [audited, as_records(train_data)]
+    records = from_table(pa.concat_tables(map(to_table, parts)))
+    crossfit = Crossfit(**{"doubt": DOUBT} | settings)
     model, processor = build_model("pcnn", records, word_vectors, seed=seed)
     corpus = processor.corpus(columns_of(records))
     corpus.require_labels()
@@ -77,7 +80,9 @@ def audit(
 def audit_trail(records: Dataset, corpus: Corpus, plan: Plan) -> Iterator[AuditRow]:
     """What a training run's plan did to each row. `noise_score` is the share of the label that it took away."""
     examples, labels = corpus.rows.examples, corpus.rows.labels
-    noise = 1 - plan.targets[examples, labels].astype(np.float32) * (plan.weights[examples] > 0)
+    # Weighting a bag by its size is no doubt of its labels.
+    weights = np.minimum(plan.weights / Plan.by_bag(corpus).weights, 1)
+    noise = 1 - plan.targets[examples, labels] * weights[examples]
     planned = plan.labels
     suggested = np.where(planned[examples, labels], labels, (plan.targets * planned).argmax(axis=1)[examples])
     reasons = (plan.reason_texts[code] for code in plan.reasons[examples].tolist())

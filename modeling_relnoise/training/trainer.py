@@ -137,6 +137,8 @@ class RelNoiseTrainer(Publishing):
             self.rounds.plan, self.best = self.best.plan, None
         self.validation_metrics = self._score(self.validation, None)
         self.model.config.threshold = self.validation_metrics["threshold"]
+        if not self.validation_metrics["f1"]:
+            logger.warning("The model finds nothing right in the validation data: it needs more rows, or more rounds.")
         record_on_card(self.args, self.rounds, self.validation.corpus, self.validation_metrics)
         return output
 

@@ -2,6 +2,7 @@ import gzip
 import json
 import re
 
+import pandas
 import pyarrow.parquet as pq
 import pytest
 from datasets import ClassLabel, Dataset, DatasetDict
@@ -294,3 +295,8 @@ def test_token_offsets_slice_back_to_their_tokens(tokens, data):
     end = data.draw(st.integers(start + 1, len(tokens)))
     (record,) = as_records([{"token": tokens, "h": {"pos": [start, end]}, "t": {"pos": [0, 1]}}])
     assert triples(record) == [(" ".join(tokens[start:end]), None, tokens[0])]
+
+
+def test_a_data_frame_is_read_as_a_table():
+    rows = [{"sentence": "Ada saw Leeds", "head": "Ada", "tail": "Leeds", "relation": "saw"}]
+    assert as_records(pandas.DataFrame(rows)).to_list() == as_records(rows).to_list()
