@@ -11,7 +11,7 @@ from cleanlab.rank import get_label_quality_scores
 from datasets import Dataset, concatenate_datasets
 from protocols import data_file, raw_rows, records
 from sklearn.model_selection import StratifiedKFold
-from systems import GLOVE
+from systems import ENTAILMENT, GLOVE
 
 from modeling_relnoise import Plan, audit, build_model
 from modeling_relnoise.data.columns import columns_of
@@ -20,7 +20,6 @@ from modeling_relnoise.training.comparison import markdown_table
 from modeling_relnoise.training.evidence import ModelEvidence
 
 FILES = {"nyt/manual_test.jsonl.gz": "AUROC, manual_test", "nyt/noise_test.jsonl.gz": "AUROC, noise_test"}
-ENTAILMENT_MODEL = "cross-encoder/nli-deberta-v3-xsmall"
 
 
 def cleanlab_scores(audited: Dataset, train: Dataset, seed: int) -> np.ndarray:
@@ -45,8 +44,8 @@ def main() -> None:
     runs = []
     for seed in parser.parse_args().seeds:
         scores = {"cleanlab": cleanlab_scores(audited, train, seed)}
-        for system, entailment_model in {"relnoise audit": None, "with entailment": ENTAILMENT_MODEL}.items():
-            found = audit(audited, train, data_file(GLOVE), seed, entailment_model=entailment_model)
+        for system, settings in {"relnoise audit": {}, "with entailment": ENTAILMENT}.items():
+            found = audit(audited, train, data_file(GLOVE), seed, **settings)
             scores[system] = np.array([row["noise_score"] for row in found])
         for system, noise in scores.items():
             runs.append({"system": system} | {name: _auroc(noise, rows, name) for name in FILES})

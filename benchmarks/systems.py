@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 GLOVE = "vectors/glove.6B.50d.subset.txt.gz"
 PAPER = {"form": "paper"}
+ENTAILMENT: dict[str, Any] = {"entailment_model": "cross-encoder/nli-deberta-v3-xsmall"}
 NO_NAMES = {"name_weight": 0}
 
 
@@ -48,6 +49,7 @@ TABLES = {
             System("PCNN + RL", "pcnn", "rl"),
             System("PCNN + crossfit, labels unchanged", "pcnn", "crossfit", {}, {"doubt": 0, "certainty": 1}),
             System("PCNN + crossfit", "pcnn", "crossfit", plotted=True),
+            System("PCNN + crossfit + entailment", "pcnn", "crossfit", {}, ENTAILMENT, plotted=True),
         ],
     ),
     "sentences": Table(

@@ -13,8 +13,6 @@ from modeling_relnoise.models.corpus import Corpus
 from modeling_relnoise.models.schema import InputError
 
 DENOISERS: dict[str, type["Denoiser"]] = {}
-# What denoisers of distant labels make a pair model's `distance_penalty`.
-DISTANCE_PENALTY = 0.7
 
 
 class PairingError(InputError):

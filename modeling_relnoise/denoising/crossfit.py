@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from modeling_relnoise.denoising.base import DISTANCE_PENALTY, Denoiser, Evidence
+from modeling_relnoise.denoising.base import Denoiser, Evidence
 from modeling_relnoise.denoising.entailment import Claim, Entailment
 from modeling_relnoise.denoising.plan import Plan
 from modeling_relnoise.models.arrays import distinct
@@ -17,6 +17,8 @@ from modeling_relnoise.models.schema import InputError
 
 logger = logging.getLogger(__name__)
 
+# Stronger than DCRE's, because this model is after what the sentence states.
+DISTANCE_PENALTY = 1.0
 # Judges have learned too little of a relation with fewer entity pairs for their doubt to count against it.
 MIN_PAIRS = 5
 # Below this trust, a label that would fade is dropped.

@@ -6,12 +6,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from modeling_relnoise.denoising.base import DISTANCE_PENALTY, Denoiser, Evidence, PairingError, check_form
+from modeling_relnoise.denoising.base import Denoiser, Evidence, PairingError, check_form
 from modeling_relnoise.denoising.plan import Plan
 from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
 from modeling_relnoise.models.corpus import Corpus
 from modeling_relnoise.models.ragged import Ragged
 
+DISTANCE_PENALTY = 0.7
 POINTS_PER_RELATION = 200
 K_MEANS_STEPS = 5
 REFINEMENT_STEPS = 20

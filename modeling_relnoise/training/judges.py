@@ -7,7 +7,6 @@ import torch
 from tqdm.auto import tqdm
 
 from modeling_relnoise.denoising import Plan
-from modeling_relnoise.denoising.base import DISTANCE_PENALTY
 from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
 from modeling_relnoise.models.configuration import PCNNConfig
 from modeling_relnoise.models.corpus import Corpus
@@ -18,6 +17,7 @@ from modeling_relnoise.training.arguments import Recipe
 from modeling_relnoise.training.batches import RoundBatches
 
 RECIPE = Recipe(learning_rate=3e-3, batch_size=128, steps=800, min_rounds=3, max_rounds=20)
+DISTANCE_PENALTY = 0.7
 CONTEXT_TOKENS = 12
 MAX_WORD_SIZE = 100
 
