@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 GLOVE = "vectors/glove.6B.50d.subset.txt.gz"
 PAPER = {"form": "paper"}
 ENTAILMENT: dict[str, Any] = {"entailment_model": "cross-encoder/nli-deberta-v3-xsmall"}
+PENALTY, UNCHANGED = {"distance_penalty": 0.7}, {"doubt": 0, "certainty": 1}
 NO_NAMES = {"name_weight": 0}
 
 
@@ -44,10 +45,10 @@ TABLES = {
             System("PCNN + DCRE as in the paper, no name scorer", "pcnn", "dcre", NO_NAMES, PAPER),
             System("PCNN", "pcnn", plotted=True),
             System("PCNN + random dropping", "pcnn", "random", {}, {"share": 0.15}),
-            System("PCNN + distance penalty alone", "pcnn", "none", {"distance_penalty": 0.7}),
+            System("PCNN + distance penalty alone", "pcnn", "none", PENALTY),
             System("PCNN + DCRE", "pcnn", "dcre", plotted=True),
             System("PCNN + RL", "pcnn", "rl"),
-            System("PCNN + crossfit, labels unchanged", "pcnn", "crossfit", {}, {"doubt": 0, "certainty": 1}),
+            System("PCNN + crossfit, labels unchanged, penalty 0.7", "pcnn", "crossfit", PENALTY, UNCHANGED),
             System("PCNN + crossfit", "pcnn", "crossfit", plotted=True),
             System("PCNN + crossfit + entailment", "pcnn", "crossfit", {}, ENTAILMENT, plotted=True),
         ],

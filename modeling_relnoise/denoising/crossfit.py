@@ -48,7 +48,8 @@ class Crossfit(Denoiser):
         folds: how many judges; each is trained on the others' entity pairs.
         hide_names: whether the judges and the model must read sentences without their names. Default: only if the
             labels look distant, since elsewhere the names may carry the meaning.
-        doubt: a label loses trust below this share of the mean belief in its relation's labels.
+        doubt: a label loses trust below this share of the mean belief in its relation's labels. Default: 0.5
+            with names hidden, else 0.25, since the labels may then be clean.
         certainty: the belief at which a no-relation row gains a label.
         entailment_model: a Hub NLI model, whose opinion of each label then replaces the judges'.
         templates: a JSON file of that model's hypotheses for each relation.
@@ -58,8 +59,8 @@ class Crossfit(Denoiser):
     warmup = 0.0
     folds: int = 3
     hide_names: bool | None = None
-    doubt: float = 0.25
-    certainty: float = 0.8
+    doubt: float | None = None
+    certainty: float = 0.9
     entailment_model: str | None = None
     templates: str | None = None
 
@@ -99,7 +100,8 @@ class Crossfit(Denoiser):
         folds = folds_by_pair(corpus, self.folds, evidence.rng)
         beliefs = evidence.held_out(Plan.as_given(corpus), folds, self._hides_names)
         pairs = (stated / corpus.bag_sizes[:, None].astype(np.float32)).sum(axis=0)
-        trust = np.where(stated & (pairs.round() >= MIN_PAIRS), relative_trust(beliefs, stated, self.doubt), 1)
+        doubt = (0.5 if self._hides_names else 0.25) if self.doubt is None else self.doubt
+        trust = np.where(stated & (pairs.round() >= MIN_PAIRS), relative_trust(beliefs, stated, doubt), 1)
 
         entailed = np.full(stated.shape, np.nan, np.float32)
         if self._entailment:

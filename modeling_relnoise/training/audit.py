@@ -25,8 +25,6 @@ AuditRow = dict[str, Any]
 
 # The entailment model's share in a label's support.
 ENTAILMENT_WEIGHT = 0.6
-# Bolder than in training, because a person reads a suggestion before it counts.
-DOUBT = 0.5
 RECORDS_AT_ONCE = 10_000
 
 
@@ -46,7 +44,7 @@ def audit(
     audited = as_records(data)
     parts = [audited] if train_data is None else [audited, as_records(train_data)]
     records = from_table(pa.concat_tables(map(to_table, parts)))
-    crossfit = Crossfit(**{"doubt": DOUBT} | settings)
+    crossfit = Crossfit(**settings)
     model, processor = build_model("pcnn", records, word_vectors, seed=seed)
     corpus = processor.corpus(columns_of(records))
     corpus.require_labels()

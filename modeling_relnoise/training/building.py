@@ -26,6 +26,8 @@ from modeling_relnoise.models.tokens import UNKNOWN, common_words, word_tokenize
 # Without vectors, this many of the commonest words are learned from scratch.
 LEARNED_WORDS = 20_000
 LEARNING_FROM_SCRATCH = {"word_rate": 10.0, "word_dropout": 0.15}
+# Such words tell the name scorer little but which pairs it has seen, and it would vote against every new fact.
+SCRATCH_NAME_WEIGHT = 0.1
 _FROM_THE_DATA = {"format_version", "vocab_size", "backbone", "special_tokens", "entity_types", "denoising_head"}
 _MAY_BE_ZERO = {"trainable_words", "context_tokens", "graph_layers", "type_size", "position_size"}
 _WORD_TABLES = ("embedder.vectors", "embedder.adjustments")
@@ -79,6 +81,8 @@ def build_model(
         known = _saved_words(saved) if saved else read_word_vectors(word_vectors) if word_vectors else None
         from_scratch = bool(saved and saved.config.trainable_words >= min(saved.config.vocab_size, LEARNED_WORDS))
         tokenizer, words, weights = _from_words(columns.texts.values, known, config.get("word_size"), from_scratch)
+        if "word_rate" in words and not saved and not model_class.finds_entities:
+            words["name_weight"] = SCRATCH_NAME_WEIGHT
     built = model_class(model_class.config_class(**inherited | from_data | words | config))
     if saved:
         _inherit(built, saved.model)

@@ -70,6 +70,7 @@ def _new_judge(model: RelNoisePreTrainedModel, hide_names: bool) -> PCNNModel:
             trainable_words=config.trainable_words,
             word_rate=config.word_rate,
             word_dropout=config.word_dropout,
+            name_weight=getattr(config, "name_weight", PCNNConfig.name_weight),
             distance_penalty=DISTANCE_PENALTY * hide_names,
             denoising_head="context_reader" if hide_names else None,
         )

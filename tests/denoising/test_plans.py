@@ -143,7 +143,7 @@ def test_the_selector_learns_to_reject_what_the_model_finds_unlikely(form):
 
 def test_crossfit_softens_doubted_labels_finds_missed_ones_and_spares_rare_relations():
     records = [row(f"P{n}", "in", "Leeds", label) for n, label in enumerate(["born"] * 5 + ["died"] * 2 + ["NA"] * 2)]
-    beliefs = [[0.01, 0.99, 0]] * 4 + [[0.96, 0.04, 0], [0.5, 0, 0.5], [1, 0, 0], [0.1, 0.9, 0], [0.4, 0.6, 0]]
+    beliefs = [[0.01, 0.99, 0]] * 4 + [[0.96, 0.04, 0], [0.5, 0, 0.5], [1, 0, 0], [0.05, 0.95, 0], [0.4, 0.6, 0]]
     plan = planned("crossfit", records, {"hide_names": True, "doubt": 0.5}, beliefs=beliefs)
     assert names(plan) == ["born"] * 4 + ["NA", "died", "died", "born", "NA"]
     assert plan.targets[4, 1] == pytest.approx(0.04 / (0.5 * 0.8), abs=1e-3)
