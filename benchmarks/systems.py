@@ -66,7 +66,6 @@ TABLES = {
             System("+ attention regularisation", "bilstm", "arnor", {}, NO_BOOTSTRAP),
             System("+ bootstrap: ARNOR", "bilstm", "arnor", plotted=True),
             System("ARNOR as in the paper", "bilstm", "arnor", {}, PAPER, plotted=True),
-            System("BiLSTM+ATT + random dropping", "bilstm", "random", {}, {"share": 0.6}),
         ],
     ),
     "joint": Table(
@@ -83,7 +82,6 @@ TABLES = {
             System("GCN-MHATT", "joint", plotted=True),
             System("GCN-MHATT-RL", "joint", "rl", plotted=True),
             System("GCN-MHATT-RL as in the paper", "joint", "rl", {}, PAPER),
-            System("GCN-MHATT + random dropping", "joint", "random", {}, {"share": 0.25}),
         ],
     ),
     "semeval": Table(
