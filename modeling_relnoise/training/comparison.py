@@ -56,4 +56,4 @@ def _spread(values: list[float]) -> str:
     if not values:
         return ""
     mean = f"{100 * np.mean(values):.1f}"
-    return f"{mean} ({100 * min(values):.1f}–{100 * max(values):.1f})" if len(values) > 1 else mean
+    return f"{mean} ({100 * min(values):.1f}–{100 * max(values):.1f})" if min(values) < max(values) else mean
