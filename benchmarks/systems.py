@@ -66,6 +66,7 @@ TABLES = {
             System("+ attention regularisation", "bilstm", "arnor", {}, NO_BOOTSTRAP),
             System("+ bootstrap: ARNOR", "bilstm", "arnor", plotted=True),
             System("ARNOR as in the paper", "bilstm", "arnor", {}, PAPER, plotted=True),
+            System("BiLSTM+ATT + crossfit", "bilstm", "crossfit"),
         ],
     ),
     "joint": Table(

@@ -35,6 +35,18 @@ def test_values_and_gradients_equal_a_padded_conv1d(kernel_size, dtype):
     assert_close(torch.autograd.grad(pooled, inputs, upstream), torch.autograd.grad(expected, inputs, upstream))
 
 
+@pytest.mark.parametrize("chunk", [1, 4, 5])
+def test_segments_that_span_chunks_pool_and_learn_as_in_the_plain_form(chunk, monkeypatch):
+    monkeypatch.setattr("modeling_relnoise.models.convolution.CHUNK", chunk)
+    tokens, weight = torch.randn(16, 2, requires_grad=True), torch.randn(5, 6, requires_grad=True)
+    segments, spare = torch.tensor([0] * 7 + [3] + [2] * 5 + [3]), 3
+    upstream, results = torch.randn(spare, 5), []
+    for form in (SparseConvolveAndPool.apply, convolve_and_pool):
+        pooled = form(tokens, weight, segments, spare + 1)[:spare]
+        results.append([pooled, *torch.autograd.grad(pooled, [tokens, weight], upstream)])
+    assert_close(*results)
+
+
 def test_tied_windows_share_the_gradient_as_in_the_plain_form():
     # Tokens repeat, so whole windows do; small integers keep their responses exactly equal.
     tokens = torch.tensor([[1.0, 2], [3, 1]]).repeat(7, 1).requires_grad_()
