@@ -30,3 +30,8 @@ def distinct(*columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     groups = np.empty(len(order), np.int64)
     groups[order] = np.cumsum(opens_group) - 1
     return order[opens_group], groups
+
+
+def number_sets(members: np.ndarray) -> np.ndarray:
+    """A number for each row of a boolean matrix, the same for equal rows."""
+    return distinct(*np.packbits(members, axis=1).T)[1]

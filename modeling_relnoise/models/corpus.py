@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import distinct, offsets_of, owners, ranges
+from .arrays import distinct, number_sets, offsets_of, owners, ranges
 from .schema import NO_RELATION, InputError, Record
 from .tokens import Tokens
 
@@ -134,7 +134,7 @@ class Corpus:
     @cached_property
     def label_sets(self) -> np.ndarray:
         """A number for each example's set of labels."""
-        return distinct(*np.packbits(self.labels, axis=1).T)[1]
+        return number_sets(self.labels)
 
     @cached_property
     def bags(self) -> np.ndarray:

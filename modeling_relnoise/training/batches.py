@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from modeling_relnoise.denoising import Plan
-from modeling_relnoise.models.arrays import distinct, offsets_of, ranges
+from modeling_relnoise.models.arrays import distinct, number_sets, offsets_of, ranges
 from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
 from modeling_relnoise.models.corpus import Corpus
 from modeling_relnoise.models.processing import Batch, RelNoiseProcessor
@@ -93,7 +93,7 @@ class RoundBatches(torch.utils.data.Dataset):
         negative = labels[:, 0] & corpus.labels[examples, 0] & ~corpus.reviewed[examples]
         groups = np.arange(len(examples))
         if self.bagged:
-            groups = distinct(corpus.entity_pairs[examples], *np.packbits(labels, axis=1).T)[1]
+            groups = distinct(corpus.entity_pairs[examples], number_sets(labels))[1]
         sizes = np.bincount(groups)
         is_negative = np.bincount(groups, negative) == sizes
         quota = self.negatives_per_positive * max((~is_negative).sum(), 1)

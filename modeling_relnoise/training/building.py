@@ -165,9 +165,7 @@ def _from_words(
     config: dict[str, Any] = {"vocab_size": len(words), "word_size": table.shape[1]}
     if from_scratch:
         config["trainable_words"] = min(len(words), LEARNED_WORDS)
-    elif not rows:
-        config |= {"trainable_words": min(len(words), LEARNED_WORDS), **LEARNING_FROM_SCRATCH}
-    elif sum(word in rows for word in common) < len(common) / 2:
+    elif not rows or sum(word in rows for word in common) < len(common) / 2:
         config |= {"trainable_words": min(len(common) + 1, LEARNED_WORDS), **LEARNING_FROM_SCRATCH}
     tokenizer = PreTrainedTokenizerFast(tokenizer_object=word_tokenizer(words))
     return tokenizer, config, {"vectors": table}

@@ -57,7 +57,7 @@ def _new_judge(model: RelNoisePreTrainedModel, hide_names: bool) -> PCNNModel:
     with torch.no_grad():
         vectors = model.embedder.look_up(torch.arange(config.vocab_size, device=model.device)).float()
     if config.backbone:
-        # A Hub encoder's table is too wide for a quick judge; its main directions do as well.
+        # A Hub encoder's table is too wide for a quick judge; its main directions stand in for it.
         vectors = vectors @ torch.pca_lowrank(vectors, min(MAX_WORD_SIZE, *vectors.shape))[2]
         vectors *= 0.5 / vectors.std()
     judge = PCNNModel(

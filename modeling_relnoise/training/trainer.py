@@ -219,11 +219,9 @@ class RelNoiseTrainer(Publishing):
     def _determine_best_metric(self, metrics: dict[str, float], trial: Any) -> bool:
         # Validation labels are often as noisy as the training labels, and would favour a model that has not denoised.
         improved = self.rounds.denoising(self.state) and super()._determine_best_metric(metrics, trial)
+        key = "eval_" + str(self.args.metric_for_best_model).removeprefix("eval_")
         # On easy data the metric soon reaches its ceiling, and the later model is the surer one.
-        tied = (
-            metrics.get(f"eval_{str(self.args.metric_for_best_model).removeprefix('eval_')}", nan)
-            == self.state.best_metric
-        )
+        tied = metrics.get(key, nan) == self.state.best_metric
         if (improved or tied) and self.args.load_best_model_at_end:
             self.best = checkpoints.Best.of(self.model, self.plan)
         # Otherwise the stock Trainer would look for the best model on disk.
