@@ -30,7 +30,7 @@ def offline(monkeypatch):
 def tiny_bert(tmp_path_factory):
     """The folder of an untrained encoder. It reads 16 tokens at a time, so the longer sentences go in parts."""
     folder = tmp_path_factory.mktemp("bert")
-    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "##s", *common_words(each["text"] for each in CLEAN)]
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "##s", *common_words([each["text"] for each in CLEAN])]
     sizes = {"hidden_size": 24, "intermediate_size": 24, "num_hidden_layers": 1, "num_attention_heads": 2}
     torch.manual_seed(0)
     config = BertConfig(vocab_size=len(words), max_position_embeddings=20, initializer_range=0.2, **sizes)

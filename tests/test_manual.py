@@ -50,7 +50,7 @@ def users_files(tmp_path, monkeypatch, offline):
     write_world(".", sentences=200).documents.rename("articles")
     write_jsonl(one_pair_each(CLEAN[:100]), "train.jsonl")
     write_jsonl(one_pair_each(UNSEEN[:20]), "test.jsonl")
-    words = common_words(record["text"] for record in CLEAN)
+    words = common_words([record["text"] for record in CLEAN])
     vectors = np.random.default_rng(0).normal(size=(len(words), 50)).round(2)
     lines = (f"{word} {' '.join(map(str, vector))}\n" for word, vector in zip(words, vectors, strict=True))
     Path("glove.6B.50d.txt").write_text("".join(lines), encoding="utf-8")

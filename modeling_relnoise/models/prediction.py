@@ -1,7 +1,8 @@
 """From records to predictions: the one path behind the pipeline, the commands and evaluation."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -69,15 +70,19 @@ class Predictor:
 
     def predict(self, records: Sequence[Record], threshold: float | None = None) -> list[Prediction]:
         """One prediction for each record: `relations` and `scores` for a single pair, else `entities` and `triples`."""
+        return list(self.predict_columns(Columns.of(records), threshold))
+
+    def predict_columns(self, columns: Columns, threshold: float | None = None) -> Iterable[Prediction]:
+        """`predict` for records that are flat already, as a large file's are."""
         threshold = self.config.threshold if threshold is None else threshold
-        corpus = self.processor.corpus(Columns.of(records))
+        corpus = self.processor.corpus(columns)
         if self.finds_entities:
             return self.extract(corpus, threshold)
-        if records and not any(record["entities"] for record in records):
+        if columns.texts.values and not len(columns.spans):
             raise InputError(
-                f"this model needs the entities of {records[0]['text'][:40]!r}; a joint model finds its own"
+                f"this model needs the entities of {columns.texts.values[0][:40]!r}; a joint model finds its own"
             )
-        return self._describe_pairs(records, corpus, self.scores(corpus), threshold)
+        return self._describe_pairs(columns, corpus, self.scores(corpus), threshold)
 
     def classify(self, bags: Sequence[Sequence[Record]], threshold: float | None = None) -> list[Prediction]:
         """`relations` and `scores` for each bag of single-pair records."""
@@ -137,9 +142,7 @@ class Predictor:
                 characters = np.stack([tokens.starts[first], tokens.ends[last]]) - tokens.character_offsets[sentences]
                 entities = []
                 for sentence, start, end, kind in zip(sentences, *characters.tolist(), type_ids.tolist(), strict=True):
-                    entities.append(
-                        _describe(tokens.texts[sentence], {"start": start, "end": end, "type": types[kind]})
-                    )
+                    entities.append(_describe(tokens.texts[sentence], start, end, types[kind]))
                     found[sentence]["entities"].append(entities[-1])
                 scores = probabilities(logits, self.config.multi_label).numpy()
                 ends = pairs.tolist()
@@ -163,30 +166,34 @@ class Predictor:
         ]
 
     def _describe_pairs(
-        self, records: Sequence[Record], corpus: Corpus, scores: np.ndarray, threshold: float
-    ) -> list[Prediction]:
+        self, columns: Columns, corpus: Corpus, scores: np.ndarray, threshold: float
+    ) -> Iterator[Prediction]:
         names, rows = self.config.relations, corpus.rows
         chosen: dict[int, list[tuple[str, float]]] = {}
         for example, relation, score in self._decisions(scores, threshold):
             chosen.setdefault(example, []).append((relation, score))
-        bounds = np.searchsorted(rows.records, np.arange(len(records) + 1)).tolist()
-        examples, pairs = rows.examples.tolist(), rows.pairs.tolist()
-        predictions = []
-        for record, first, last in zip(records, bounds, bounds[1:], strict=False):
-            candidates = dict(zip(examples[first:last], pairs[first:last], strict=True))
-            if len(candidates) == 1 and not record["all_pairs"]:
+        row_bounds = np.searchsorted(rows.records, np.arange(len(columns.all_pairs) + 1)).tolist()
+        examples, entity_bounds = rows.examples.tolist(), offsets_of(columns.entity_counts)
+        for record, (first, last) in enumerate(pairwise(row_bounds)):
+            if len(set(examples[first:last])) == 1 and not columns.all_pairs[record]:
                 relations = [relation for relation, _ in chosen.get(examples[first], ())]
-                named_scores = dict(zip(names, scores[examples[first]].tolist(), strict=True))
-                predictions.append({"relations": relations, "scores": named_scores})
-            else:
-                entities = [_describe(record["text"], entity) for entity in record["entities"]]
-                triples = [
-                    _triple(entities[head], relation, entities[tail], score)
-                    for example, (head, tail) in candidates.items()
-                    for relation, score in chosen.get(example, ())
-                ]
-                predictions.append({"entities": entities, "triples": triples})
-        return predictions
+                yield {
+                    "relations": relations,
+                    "scores": dict(zip(names, scores[examples[first]].tolist(), strict=True)),
+                }
+                continue
+            text, own = columns.texts.values[columns.texts.codes[record]], slice(*entity_bounds[record : record + 2])
+            entities = [
+                _describe(text, start, end, columns.types.values[kind])
+                for (start, end), kind in zip(columns.spans[own].tolist(), columns.types.codes[own], strict=True)
+            ]
+            candidates = dict(zip(examples[first:last], rows.pairs[first:last].tolist(), strict=True))
+            triples = [
+                _triple(entities[head], relation, entities[tail], score)
+                for example, (head, tail) in candidates.items()
+                for relation, score in chosen.get(example, ())
+            ]
+            yield {"entities": entities, "triples": triples}
 
     def _decisions(self, scores: np.ndarray, threshold: float) -> Iterator[tuple[int, str, float]]:
         """The row, relation and score of each prediction, best first."""
@@ -224,11 +231,10 @@ class Predictor:
                 self.model.train()
 
 
-def _describe(text: str, entity: Entity) -> Prediction:
-    name = text[entity["start"] : entity["end"]]
+def _describe(text: str, start: int, end: int, entity_type: str | None) -> Prediction:
     # Some sub-word tokenizers count the space before a word as part of it.
-    start = entity["end"] - len(name.lstrip())
-    return {"text": name.lstrip(), "start": start, "end": entity["end"], "type": entity.get("type")}
+    name = text[start:end].lstrip()
+    return {"text": name, "start": end - len(name), "end": end, "type": entity_type}
 
 
 def _triple(head: Prediction, relation: str, tail: Prediction, score: float) -> Prediction:

@@ -1,19 +1,23 @@
 """Tokenised text as flat arrays, and the word tokenizer."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, count
+from typing import NamedTuple
 
 import numpy as np
-from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers, trainers
+from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
 
-from .arrays import distinct, offsets_of
+from .arrays import distinct, offsets_of, owners, ranges
 
 UNKNOWN, UNKNOWN_ID = "[UNK]", 0
 CHARACTER_BUCKETS = 1024
 SPELLING_LENGTH = 12
 TEXTS_AT_ONCE = 8192
+# Fewer texts repeat too few words for `encode_by_word` to pay.
+MANY_TEXTS = 16
 
 # Clitics are cut as GloVe's corpus cuts them, so that "don't" and "do n't" are the same two tokens. Every other
 # mark is a token of its own, whether or not spaces surround it.
@@ -32,13 +36,49 @@ def word_tokenizer(words: Iterable[str] = ()) -> Tokenizer:
     return tokenizer
 
 
-def common_words(texts: Iterable[str], min_count: int = 2) -> list[str]:
+def common_words(texts: Sequence[str], min_count: int = 2) -> list[str]:
     """The words of the texts, commonest first."""
-    tokenizer = word_tokenizer()
-    trainer = trainers.WordLevelTrainer(vocab_size=2**31, min_frequency=min_count, show_progress=False)
-    tokenizer.train_from_iterator(texts, trainer)
-    vocabulary = tokenizer.get_vocab()
-    return sorted(vocabulary, key=vocabulary.__getitem__)
+    tokenizer, written, counts = word_tokenizer(), Counter[str](), Counter[str]()
+    for part in _in_parts(texts):
+        written.update(" ".join(part).split(" "))
+    normalise, split = tokenizer.normalizer.normalize_str, tokenizer.pre_tokenizer.pre_tokenize_str
+    for text, times in written.items():
+        for word, _ in split(normalise(text)):
+            counts[word] += times
+    return sorted((word for word in counts if counts[word] >= min_count), key=lambda word: (-counts[word], word))
+
+
+class Encoded(NamedTuple):
+    """Some texts' tokens. `spans` counts characters of the texts laid end to end."""
+
+    ids: np.ndarray
+    spans: np.ndarray
+    lengths: np.ndarray
+
+
+def encode(texts: Sequence[str], tokenizer: Tokenizer) -> Encoded:
+    encodings = tokenizer.encode_batch(texts, add_special_tokens=False)
+    lengths = _lengths(encodings)
+    ids = np.fromiter(chain.from_iterable(each.ids for each in encodings), np.int32)
+    spans = np.fromiter(chain.from_iterable(chain.from_iterable(each.offsets for each in encodings)), np.int64)
+    return Encoded(ids, spans.reshape(-1, 2) + offsets_of(_lengths(texts))[owners(lengths), None], lengths)
+
+
+def encode_by_word(texts: Sequence[str], tokenizer: Tokenizer) -> Encoded:
+    """`encode` for the word tokenizer, which never looks across a space: each distinct word is tokenised once."""
+    numbers: dict[str, int] = defaultdict(count().__next__)
+    words = np.fromiter(map(numbers.__getitem__, " ".join(texts).split(" ")), np.int64)
+    listed, widths = encode([" ".join(numbers)], tokenizer), _lengths(numbers) + 1
+    listed_starts = offsets_of(widths)
+    first_tokens = np.searchsorted(listed.spans[:, 0], listed_starts)
+    token_counts = np.diff(first_tokens)[words]
+    tokens = ranges(first_tokens[words], token_counts)
+
+    word_counts = np.array([text.count(" ") + 1 for text in texts])
+    # The spaces that joined the texts are no part of them.
+    moves = offsets_of(widths[words])[:-1] - owners(word_counts) - listed_starts[words]
+    spans = listed.spans.take(tokens, axis=0) + np.repeat(moves, token_counts)[:, None]
+    return Encoded(listed.ids[tokens], spans, np.diff(offsets_of(token_counts)[offsets_of(word_counts)]))
 
 
 @dataclass(frozen=True)
@@ -54,18 +94,17 @@ class Tokens:
 
     @classmethod
     def of(cls, texts: Sequence[str], tokenizer: Tokenizer) -> "Tokens":
-        ids, spans = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
-        lengths: list[int] = []
-        for first in range(0, len(texts), TEXTS_AT_ONCE):
-            encodings = tokenizer.encode_batch(texts[first : first + TEXTS_AT_ONCE], add_special_tokens=False)
-            lengths += map(len, encodings)
-            ids.append(np.fromiter(chain.from_iterable(each.ids for each in encodings), np.int32))
-            pairs = chain.from_iterable(each.offsets for each in encodings)
-            spans.append(np.fromiter(chain.from_iterable(pairs), np.int32))
-        character_offsets = offsets_of(np.fromiter(map(len, texts), np.int64))
-        shifts = np.repeat(character_offsets[:-1].astype(np.min_scalar_type(-character_offsets[-1] - 1)), lengths)
-        starts, ends = (np.concatenate([part[side::2] for part in spans]) + shifts for side in (0, 1))
-        return cls(texts, np.concatenate(ids), starts, ends, offsets_of(np.array(lengths)), character_offsets)
+        by_word = len(texts) >= MANY_TEXTS and isinstance(tokenizer.model, models.WordLevel)
+        character_offsets = offsets_of(_lengths(texts))
+        place = np.promote_types(np.min_scalar_type(-character_offsets[-1] - 1), np.int32)
+        ids, starts, ends, lengths = ([np.empty(0, np.int32)] for _ in range(4))
+        for part, shift in zip(_in_parts(texts), character_offsets[::TEXTS_AT_ONCE], strict=False):
+            encoded = (encode_by_word if by_word else encode)(part, tokenizer)
+            ids.append(encoded.ids)
+            starts.append((encoded.spans[:, 0] + shift).astype(place))
+            ends.append((encoded.spans[:, 1] + shift).astype(place))
+            lengths.append(encoded.lengths)
+        return cls(texts, _drain(ids), _drain(starts), _drain(ends), offsets_of(_drain(lengths)), character_offsets)
 
     @cached_property
     def lengths(self) -> np.ndarray:
@@ -86,3 +125,18 @@ class Tokens:
         spelled = buckets.take(places, mode="clip") * (places < self.ends[:, None])
         first, rows = distinct(*spelled.view(np.int64).T)
         return spelled[first], rows
+
+
+def _in_parts(texts: Sequence[str]) -> Iterator[Sequence[str]]:
+    return (texts[first : first + TEXTS_AT_ONCE] for first in range(0, len(texts), TEXTS_AT_ONCE))
+
+
+def _lengths(items: Iterable[Sized]) -> np.ndarray:
+    return np.fromiter(map(len, items), np.int64)
+
+
+def _drain(parts: list[np.ndarray]) -> np.ndarray:
+    """Joins the parts and lets go of them, so that a large corpus is never in memory twice."""
+    whole = np.concatenate(parts)
+    parts.clear()
+    return whole

@@ -156,8 +156,8 @@ class RelNoiseTrainer(Publishing):
 
     def predict(self, test_dataset: Any, ignore_keys: Any = None, metric_key_prefix: str = "test") -> PredictionOutput:
         """`predictions` are those of `relnoise predict`, one for each record. `evaluate(dataset)` gives metrics."""
-        predictions = Predictor(self.model, self.processing_class).predict(as_records(test_dataset).to_list())
-        return PredictionOutput(predictions, label_ids=None, metrics={})
+        predictions = Predictor(self.model, self.processing_class).predict_columns(columns_of(as_records(test_dataset)))
+        return PredictionOutput(list(predictions), label_ids=None, metrics={})
 
     def training_step(self, model: torch.nn.Module, inputs: Batch, *args: Any, **kwargs: Any) -> torch.Tensor:
         return self._graphed(inputs) if self._graphed else super().training_step(model, inputs, *args, **kwargs)

@@ -11,7 +11,7 @@ from modeling_relnoise import InputError, JointProcessor, PairProcessor, as_reco
 from modeling_relnoise.data.columns import columns_of, is_multi_label
 from modeling_relnoise.models.corpus import MAX_ENTITIES, Columns
 from modeling_relnoise.models.processing import MAX_SENTENCE_TOKENS
-from modeling_relnoise.models.tokens import Tokens, common_words, word_tokenizer
+from modeling_relnoise.models.tokens import Tokens, common_words, encode, encode_by_word, word_tokenizer
 
 RELATIONS, TYPES = ["NA", "born_in", "died_in"], ["A", "B"]
 # Word n is three characters at 4n, and has the id n + 1.
@@ -177,3 +177,24 @@ def test_a_joint_batch_tags_the_outer_of_nested_entities_and_still_pairs_them():
 def test_a_record_that_cannot_be_read_is_refused(record, message):
     with pytest.raises(InputError, match=message):
         JointProcessor(TOKENIZER, RELATIONS, TYPES)([pair("c d", "c", "d"), record, pair("e f", "e", "f")])
+
+
+@given(st.lists(st.text(" \t\u00a0\u0301\x00a.n't`-İ杭😀", max_size=20), min_size=1, max_size=6))
+def test_tokenising_each_distinct_word_once_equals_tokenising_whole_texts(texts):
+    tokenizer = word_tokenizer(common_words(texts))
+    for by_word, whole in zip(encode_by_word(texts, tokenizer), encode(texts, tokenizer), strict=True):
+        np.testing.assert_array_equal(by_word, whole)
+
+
+def test_common_words_come_by_count_and_then_by_spelling():
+    assert common_words(["B, a c", "b A (d) b", "d"]) == ["b", "a", "d"]
+
+
+def test_tokens_do_not_depend_on_how_many_texts_are_taken_at_once(monkeypatch):
+    texts = [numbered(length) for length in range(20)]
+    monkeypatch.setattr("modeling_relnoise.models.tokens.TEXTS_AT_ONCE", 5)
+    tokens = Tokens.of(texts, TOKENIZER.backend_tokenizer)
+    assert ["".join(texts)[start:end] for start, end in zip(tokens.starts, tokens.ends, strict=True)] == [
+        WORDS[token - 1] for token in tokens.ids
+    ]
+    assert tokens.lengths.tolist() == list(range(20))
