@@ -8,7 +8,7 @@ from typing import Any
 from modeling_relnoise.data.output import check_not_input
 from modeling_relnoise.data.reading import read_records
 from modeling_relnoise.data.reviews import apply_reviews
-from modeling_relnoise.evaluation.report import check_audit_path, write_audit
+from modeling_relnoise.evaluation.audit_report import check_audit_path, write_audit
 from modeling_relnoise.training.audit import audit
 
 logger = logging.getLogger(__name__)

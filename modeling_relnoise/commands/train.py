@@ -11,7 +11,7 @@ from modeling_relnoise.data.output import check_not_input
 from modeling_relnoise.data.reading import read_records
 from modeling_relnoise.data.reviews import apply_reviews
 from modeling_relnoise.data.sources import load_named
-from modeling_relnoise.evaluation.report import check_audit_path, write_audit
+from modeling_relnoise.evaluation.audit_report import check_audit_path, write_audit
 from modeling_relnoise.models.schema import InputError
 from modeling_relnoise.training.arguments import parse_arguments
 from modeling_relnoise.training.audit import audit_trail

@@ -47,6 +47,8 @@ def read_verdicts(path: AnyPath) -> dict[str, list[Verdict]]:
     for line, row in read_table(path, _COLUMNS):
         if row["verdict"]:
             verdict = Verdict(unguarded(row["verdict"]), unguarded(row.get("suggested", "")), path, line)
+            if not row["id"]:
+                raise verdict.error(f"the verdict {verdict.text!r} has no id; delete the line if it is not a row")
             verdicts.setdefault(row["id"].lower(), []).append(verdict)
     return verdicts
 

@@ -6,7 +6,7 @@ from datasets import Dataset
 
 from modeling_relnoise.data.records import FEATURES
 from modeling_relnoise.data.reviews import apply_reviews, row_id
-from modeling_relnoise.evaluation.report import write_audit
+from modeling_relnoise.evaluation.audit_report import write_audit
 from modeling_relnoise.models.schema import InputError
 
 TEXT, ADA, YORK = "Ada of York", (0, 3), (7, 11)
@@ -91,7 +91,7 @@ def test_a_sheet_as_a_spreadsheet_saves_it(sheet):
         ([f"{BORN},died,"], ", line 2: unknown verdict 'died'; write 'DIED' or 'Died'"),
         ([f"{BORN},ok,", f"{BORN},no,"], ", line 3: the verdict 'no' conflicts with 'ok' on line 2"),
         ([f"{BORN},ok,", "row_gone,ok,"], ", line 3: no row has the id 'row_gone'"),
-        ([",ok,"], ", line 2: no row has the id ''"),
+        ([",Total,"], ", line 2: the verdict 'Total' has no id"),
         ([f"{BORN},suggested,"], ", line 2: the verdict is 'suggested', but"),
         ([f"{UNLISTED},wrong,born_in"], ", line 2: 'wrong' on a row labelled NA"),
         ([f"{BORN},,NA"], ": the verdict column is empty"),

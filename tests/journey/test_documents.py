@@ -6,7 +6,8 @@ from datasets import Dataset
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from modeling_relnoise.data.documents import MAX_SENTENCE_CHARACTERS, read_sentences
+from modeling_relnoise.data.documents import read_sentences
+from modeling_relnoise.data.segmentation import MAX_SENTENCE_CHARACTERS
 from modeling_relnoise.models.schema import InputError
 
 
@@ -76,7 +77,7 @@ def test_tables_and_datasets_give_their_text_column(tmp_path):
     ("content", "message"),
     [
         (b'{"text": "Fine."}\n{"body": 1}\n', "line 2: a document needs a string named 'text'"),
-        (b'{"text": "Fine."}\n{"text": \n', "line 2: not valid JSON"),
+        (b'{"text": "Fine."}\n{"text": \n', "line 2: not one JSON object"),
         (json.dumps([{"text": "Fine."}]).encode(), "cannot be a JSON array"),
         ("Fine.\nMalmö".encode("latin-1"), "line 2: not UTF-8"),
     ],

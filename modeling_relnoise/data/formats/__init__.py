@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from modeling_relnoise.data.files import AnyPath, leading_bytes
-from modeling_relnoise.data.formats import json_rows, pairs, plain_text, sentences, table
+from modeling_relnoise.data.formats import json_rows, nyt10, semeval, sentences, table, tacred
 from modeling_relnoise.data.tables import read_table
 from modeling_relnoise.models.fields import Converter, Remarks, Row
 from modeling_relnoise.models.rows import from_opennre, from_record
@@ -16,7 +16,7 @@ PlacedRows = Iterable[tuple[int | str, Any]]
 # The first format with a telling key in the row wins.
 _TELLING_KEYS: list[tuple[set[str], Converter]] = [
     ({"h", "t"}, from_opennre),
-    ({"subj_start", "obj_start"}, pairs.from_tacred),
+    ({"subj_start", "obj_start"}, tacred.from_tacred),
     ({"sentText", "relationMentions"}, sentences.from_cotype),
     ({"triple_list"}, sentences.from_casrel),
 ]
@@ -43,10 +43,10 @@ def text_file_rows(path: AnyPath) -> tuple[PlacedRows, Converter]:
         return json_rows.json_lines(path), AnyFormat()
     if re.match(r"\[\s*[][{]", opening):
         return json_rows.json_array(path), AnyFormat()
-    if plain_text.is_semeval(first_line):
-        return plain_text.semeval_rows(path), plain_text.from_semeval
-    if plain_text.is_nyt10(first_line):
-        return plain_text.nyt10_rows(path), table.from_cells
+    if semeval.is_semeval(first_line):
+        return semeval.semeval_rows(path), semeval.from_semeval
+    if nyt10.is_nyt10(first_line):
+        return nyt10.nyt10_rows(path), table.from_cells
     return read_table(path, table.COLUMNS), table.from_cells
 
 

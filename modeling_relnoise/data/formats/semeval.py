@@ -1,4 +1,4 @@
-"""Formats with a syntax of their own: NYT-10's tab-separated text and SemEval-2010 task 8."""
+"""SemEval-2010 task 8: a numbered sentence with tagged entities, and its label on the next line."""
 
 import re
 from collections.abc import Iterator
@@ -7,37 +7,12 @@ from modeling_relnoise.data.files import AnyPath, numbered_lines
 from modeling_relnoise.models.fields import Remarks, Row, character_span, entity, pair_record
 from modeling_relnoise.models.schema import InputError, Record
 
-_END = "###END###"
-_SEMEVAL_SENTENCE = re.compile(r"\d+\s+(.*</?e[12]>.*)")
+_SENTENCE = re.compile(r"\d+\s+(.*</?e[12]>.*)")
 _TAG = re.compile(r"(</?e[12]>)")
 
 
-def is_nyt10(line: str) -> bool:
-    cells = line.split("\t")
-    return _END in line or (len(cells) == 6 and all(name and name in cells[5] for name in cells[2:4]))
-
-
-def nyt10_rows(path: AnyPath) -> Iterator[tuple[int, Row]]:
-    """Each line as the cells of a table row."""
-    for number, line in numbered_lines(path):
-        if not line.strip():
-            continue
-        cells = [cell.strip() for cell in line.rstrip().removesuffix(_END).rstrip().split("\t")]
-        if len(cells) != 6:
-            raise InputError(
-                f"{path}, line {number}: {len(cells)} tab-separated fields where NYT-10 has 6: "
-                "two ids, two names, relation, sentence"
-            )
-        if _END in cells[5]:
-            raise InputError(f"{path}, line {number}: text follows {_END}; NYT-10 files have no quotes around cells")
-        row = {"head_id": cells[0], "tail_id": cells[1], "relation": cells[4]}
-        for name, cell in (("head", cells[2]), ("tail", cells[3]), ("sentence", cells[5])):
-            row[name] = cell.replace("_", " ")
-        yield number, row
-
-
 def is_semeval(line: str) -> bool:
-    return bool(_SEMEVAL_SENTENCE.match(line))
+    return bool(_SENTENCE.match(line))
 
 
 def semeval_rows(path: AnyPath) -> Iterator[tuple[int, Row]]:
@@ -48,7 +23,7 @@ def semeval_rows(path: AnyPath) -> Iterator[tuple[int, Row]]:
         line = line.strip()
         if not line or line.lower().startswith("comment"):
             continue
-        if found := _SEMEVAL_SENTENCE.match(line):
+        if found := _SENTENCE.match(line):
             if row:
                 yield start, row
             start, row = number, {"tagged": found[1]}

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
-from modeling_relnoise.evaluation.report import check_audit_path, write_audit
+from modeling_relnoise.evaluation.audit_report import check_audit_path, write_audit
 from modeling_relnoise.models.schema import InputError
 
 MARKUP = "</script><script>document.title='ran'</script><img src=x onerror=\"document.title='ran'\"><!--<script> @ROWS@"

@@ -1,15 +1,6 @@
 """TACRED, which has one entity pair a row, given by offsets."""
 
-from modeling_relnoise.models.fields import (
-    Remarks,
-    Row,
-    entity,
-    list_of,
-    optional,
-    pair_record,
-    required,
-    token_span,
-)
+from modeling_relnoise.models.fields import Remarks, Row, entity, list_of, optional, pair_record, required, token_span
 from modeling_relnoise.models.schema import Entity, Record
 
 
