@@ -5,20 +5,10 @@ import json
 import sys
 from pathlib import Path
 
-import pyarrow.parquet as pq
-from datasets import DatasetDict
-
-from modeling_relnoise.data.output import atomic_output
-from modeling_relnoise.data.records import to_table
+from modeling_relnoise.data.output import write_parquet
 from modeling_relnoise.data.sources import load_named
 from modeling_relnoise.data.splits import summarise
 from modeling_relnoise.models.schema import InputError
-
-
-def write_splits(splits: DatasetDict, folder: Path) -> None:
-    for name, split in splits.items():
-        with atomic_output(folder / f"{name}.parquet") as file:
-            pq.write_table(to_table(split), file, row_group_size=50_000)
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -30,7 +20,8 @@ def main(arguments: list[str] | None = None) -> None:
         if any(options.output_dir.glob("*.parquet")):
             raise InputError(f"{options.output_dir} already holds Parquet files; choose another folder")
         splits = load_named(options.dataset)
-        write_splits(splits, options.output_dir)
+        for name, split in splits.items():
+            write_parquet(split, options.output_dir / f"{name}.parquet")
     except (InputError, OSError) as error:
         sys.exit(f"error: {error}")
     print(json.dumps(summarise(splits), indent=2))

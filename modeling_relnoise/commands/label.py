@@ -2,11 +2,8 @@
 
 from pathlib import Path
 
-import pyarrow.parquet as pq
-
 from modeling_relnoise.data.alignment import NEGATIVES_PER_POSITIVE, label_documents
-from modeling_relnoise.data.output import atomic_output, check_not_input
-from modeling_relnoise.data.records import to_table
+from modeling_relnoise.data.output import check_not_input, write_parquet
 
 
 def run(
@@ -16,12 +13,12 @@ def run(
     for path in files.values():
         check_not_input(path, kb, documents)
     splits, coverage = label_documents(kb, documents, negatives_per_positive, seed)
-    print(coverage, end="\n\n")
     for split, path in files.items():
         if split in splits:
-            with atomic_output(path) as file:
-                pq.write_table(to_table(splits[split]), file)
-            print(f"{path}: {len(splits[split]):,} sentences")
+            write_parquet(splits[split], path)
         else:
             # Left from an earlier run, it could share pairs with the new training split.
             path.unlink(missing_ok=True)
+    print(coverage, end="\n\n")
+    for split, records in splits.items():
+        print(f"{files[split]}: {len(records):,} sentences")

@@ -9,7 +9,10 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import orjson
+import pyarrow.parquet as pq
+from datasets import Dataset
 
+from modeling_relnoise.data.records import to_table
 from modeling_relnoise.models.schema import InputError
 
 # A spreadsheet runs a cell that starts with one of these, or with its full-width form, as a formula.
@@ -48,6 +51,11 @@ def write_jsonl(rows: Iterable[Mapping[str, Any]], path: str | Path) -> None:
     options = orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
     with atomic_output(path) as file:
         file.writelines(orjson.dumps(row, option=options) for row in rows)
+
+
+def write_parquet(dataset: Dataset, path: str | Path) -> None:
+    with atomic_output(path) as file:
+        pq.write_table(to_table(dataset), file, row_group_size=50_000)
 
 
 def write_csv(rows: Iterable[Mapping[str, Any]], path: str | Path, columns: Sequence[str]) -> None:
