@@ -1,6 +1,7 @@
 """A table of facts, and the linking of names in text to its entities."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -18,6 +19,8 @@ logger = logging.getLogger(__name__)
 
 Facts = AnyPath | Iterable[Mapping[str, Any]]
 
+# pandas writes the id 7 as 7.0 in a column that has gaps, and as 7 in one that has none.
+_POINT_ZERO = re.compile(r"(\d+)\.0")
 _ROLES = {"head": "subject", "tail": "object"}
 _COLUMNS = [
     Column("head", ("subject", "head_name", "subject_name")),
@@ -40,10 +43,10 @@ class Entry(NamedTuple):
 
 
 class _FirstSpellings(dict[str, str]):
-    """Maps each way of typing a keyword, such as "Born in" after "born_in", to the one that came first."""
+    """Maps each way of typing a keyword, such as "Born in." after "born_in", to the one that came first."""
 
     def __missing__(self, written: str) -> str:
-        self[written] = self.setdefault(fold(written), written)
+        self[written] = self.setdefault(fold(written).removesuffix("."), written)
         return self[written]
 
 
@@ -78,7 +81,8 @@ class KnowledgeBase:
             raise InputError(f"{source}: there are no facts")
 
     def has_fact(self, head_name: str, relation: str, tail_name: str) -> bool:
-        """Whether the relation holds between any entities that bear the two folded names."""
+        """Whether the relation, however it is typed, holds between any entities that bear the two folded names."""
+        relation = self._relation_names[relation]
         pairs = product(self.keys_by_name.get(head_name, ()), self.keys_by_name.get(tail_name, ()))
         return any(relation in self.relations_by_pair.get(pair, ()) for pair in pairs)
 
@@ -117,6 +121,8 @@ class KnowledgeBase:
 
     def _add_entity(self, row: Mapping[str, str], role: str) -> str:
         name, given_id, kind = row[role], row.get(f"{role}_id"), row.get(f"{role}_type")
+        if given_id and (whole := _POINT_ZERO.fullmatch(given_id)):
+            given_id = whole[1]
         folded = fold(name)
         key = given_id or folded
         entry = self.entries.get(key)

@@ -167,11 +167,11 @@ def _text_table(path: AnyPath, columns: Sequence[Column], layout: _Layout) -> It
             continue
         if len(cells) != width:
             # Spreadsheets leave out, or add, empty cells at the end of a row.
-            if "".join(cells[width:]).strip() or (len(cells) < width and not layout.header_line):
-                raise InputError(
-                    f"{path}, line {number}: {len(cells)} cells where {width} are expected; "
-                    f"put cells that hold {layout.separator!r} in double quotes"
-                )
+            fault = f"{path}, line {number}: {len(cells)} cells where {width} are expected"
+            if "".join(cells[width:]).strip():
+                raise InputError(f"{fault}; put cells that hold {layout.separator!r} in double quotes")
+            if len(cells) < width and not layout.header_line:
+                raise InputError(f"{fault}; with no header, every line must hold {', '.join(layout.header)}")
             cells += [""] * (width - len(cells))
         row = {name: cells[at].strip() for name, at in stripped}
         for name, at in verbatim:
@@ -182,6 +182,8 @@ def _text_table(path: AnyPath, columns: Sequence[Column], layout: _Layout) -> It
 def _split_rows(path: AnyPath, lines: Lines, layout: _Layout) -> Iterator[tuple[int, list[str]]]:
     separator = layout.separator
     for number, line in lines:
+        # Files joined end to end repeat their byte order mark.
+        line = line.removeprefix("\ufeff")
         if ('"' not in line and not layout.padded) or (separator == "\t" and _LITERAL_QUOTES.search(line)):
             yield number, line.rstrip("\r\n").split(separator)
             continue

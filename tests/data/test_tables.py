@@ -31,6 +31,7 @@ def read(tmp_path):
         ('head, relation, tail\nAda, born_in, "Leeds, UK"', 2),
         ("sep=;\nFacts, by head;;\n;;\nhead;relation;tail\n\n;;\nAda;born_in;Leeds, UK;;\n;;\n", 7),
         ("head|relation|tail\nhead|relation|tail\nAda|born_in|Leeds, UK", 3),
+        ('\ufeff"head","relation","tail"\n\ufeff"head","relation","tail"\n"Ada","born_in","Leeds, UK"', 3),
     ],
 )
 def test_spreadsheet_habits_give_the_same_row(read, text, line):
@@ -63,7 +64,7 @@ def test_a_missing_header_is_allowed_only_on_request(read, caplog):
         ('head,relation,tail\n"Ada,r,B\nC,r,D\n', "line 2: a quoted cell is not closed"),
         ("head,link,target\nA,r,B", "line 1: no column is named 'relation' or 'tail'; found 'head', 'link', 'target'"),
         ("head,relation,tail,Tail\nA,r,B,C", "two columns are named 'tail'"),
-        ("A\tr\tB\nC\tr\n", "line 2: 2 cells where 3 are expected"),
+        ("A\tr\tB\nC\tr\n", "line 2: 2 cells where 3 are expected; with no header, every line must hold head"),
         ("A,r,B,0.5\n", "no column is named"),
     ],
 )

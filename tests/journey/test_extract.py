@@ -54,6 +54,11 @@ def summary(facts):
     return [tuple(fact[key] for key in ("head", "tail", "score", "status", "sentences")) for fact in facts]
 
 
+def test_a_fact_is_known_however_the_table_types_its_relation():
+    table = [{"head": "Bo", "relation": "Born in", "tail": "York"}]
+    assert summary(extract_facts(PhraseModel(), ["Bo was born in York."], table)) == [("Bo", "York", 0.9, "known", 1)]
+
+
 @pytest.fixture(scope="module")
 def ner_model(tmp_path_factory):
     """A BERT with no layers, whose word vectors are set so that it tags three names."""

@@ -50,7 +50,7 @@ def test_matches_slice_back_to_their_names_and_do_not_overlap(text):
     [
         "head,relation,tail\nAda,born_in,Leeds\nAda,died_in,Leeds\n",
         "\ufeffOur facts;;\r\n;;\r\nSubject;Predicate;OBJECT\r\n Ada ;born_in;Leeds\r\n;;\r\nAda;died_in;Leeds\r\n",
-        "Ada\tborn_in\tLeeds\nADA\tBorn In\tleeds\nAda\tdied_in\tLeeds\n",
+        "Ada\tborn_in\tLeeds\nADA\tBorn In\tleeds\nAda\tborn in.\tLeeds\nAda\tdied_in\tLeeds\n",
     ],
 )
 def test_tables_as_people_save_them_give_the_same_facts(tmp_path, content):
@@ -65,6 +65,11 @@ def test_ids_types_and_aliases_come_from_a_dataset_or_parquet(tmp_path):
     for kb in map(KnowledgeBase, (dataset, tmp_path / "facts.parquet")):
         assert kb.entries == {"7": Entry("Ada", "7", "PERSON"), "leeds": Entry("Leeds", None, None)}
         assert kb.keys_by_name == {"ada": ("7",), "a. king": ("7",), "countess": ("7",), "leeds": ("leeds",)}
+
+
+def test_an_id_that_pandas_wrote_as_a_float_is_the_same_entity(tmp_path):
+    (tmp_path / "facts.csv").write_text("head,relation,tail,head_id,tail_id\nAda,knows,Bo,1,2.0\nBo,knows,Cy,2,1.10\n")
+    assert KnowledgeBase(tmp_path / "facts.csv").keys_by_name == {"ada": ("1",), "bo": ("2",), "cy": ("1.10",)}
 
 
 def test_rows_that_state_nothing_are_reported(tmp_path, caplog):
