@@ -19,6 +19,8 @@ from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTok
 from modeling_relnoise.data.files import AnyPath
 from modeling_relnoise.denoising.score_cache import ScoreCache
 from modeling_relnoise.denoising.templates import Templates
+from modeling_relnoise.models.mentions import Span
+from modeling_relnoise.models.prediction import loading
 from modeling_relnoise.models.schema import InputError
 from modeling_relnoise.models.sharing import without_weight_bars
 
@@ -29,7 +31,6 @@ _CHUNK_CLAIMS = 4096
 # A CPU slows down once a batch outgrows its cache.
 _CPU_BATCH, _ACCELERATOR_BATCH = 16, 256
 
-Span = tuple[int, int]
 ModelInput = dict[str, list[int]]
 
 
@@ -57,13 +58,16 @@ class Entailment:
         device: str | torch.device = "cpu",
     ) -> None:
         self.templates = Templates(templates_file)
-        config = _load_config(model_id)
+        with loading(model_id, "the entailment model"):
+            config = AutoConfig.from_pretrained(model_id, trust_remote_code=False)
         self._entailment_index = _entailment_index(config, model_id)
-        # A "</s>" in a user's sentence is text, not a separator.
-        self.tokenizer = AutoTokenizer.from_pretrained(model_id, split_special_tokens=True)
+        with loading(model_id, "the entailment model"), torch.random.fork_rng(devices=[]), without_weight_bars():
+            # A "</s>" in a user's sentence is text, not a separator.
+            self.tokenizer = AutoTokenizer.from_pretrained(model_id, split_special_tokens=True, trust_remote_code=False)
+            self.model = AutoModelForSequenceClassification.from_pretrained(
+                model_id, dtype=torch.float32, trust_remote_code=False
+            )
         self._max_tokens = min(self.tokenizer.model_max_length, getattr(config, "max_position_embeddings", np.inf))
-        with torch.random.fork_rng(devices=[]), without_weight_bars():
-            self.model = AutoModelForSequenceClassification.from_pretrained(model_id, dtype=torch.float32)
         self._identity = _fingerprint(self.model, self._entailment_index)
         self.model.to(device)
         self._batch_size = _CPU_BATCH if self.model.device.type == "cpu" else _ACCELERATOR_BATCH
@@ -133,13 +137,6 @@ def excerpt(text: str, tokens: Sequence[Span], head: Span, tail: Span, context: 
     if not text[gap_start:gap_end].strip():
         return text[start : max(gap_start, end)].strip()
     return f"{text[start:gap_start].strip()} ... {text[gap_end:end].strip()}"
-
-
-def _load_config(model_id: AnyPath) -> PreTrainedConfig:
-    try:
-        return AutoConfig.from_pretrained(model_id, trust_remote_code=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot load the entailment model {model_id}: {str(error).splitlines()[0]}") from None
 
 
 def _entailment_index(config: PreTrainedConfig, model_id: AnyPath) -> int:

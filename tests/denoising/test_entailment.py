@@ -109,6 +109,9 @@ def test_other_models_are_refused(tmp_path):
         Entailment(save_model(tmp_path / "mood", labels=("sad", "glad")), cache_dir=tmp_path)
     with pytest.raises(InputError, match="cannot load the entailment model"):
         Entailment(tmp_path, cache_dir=tmp_path)
+    (save_model(tmp_path / "cut") / "model.safetensors").write_bytes(b"cut short")
+    with pytest.raises(InputError, match="cannot load the entailment model"):
+        Entailment(tmp_path / "cut", cache_dir=tmp_path)
 
 
 def test_loading_and_scoring_leave_the_global_generator_alone(model, tmp_path):
