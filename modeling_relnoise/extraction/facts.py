@@ -30,7 +30,7 @@ class Mention(TypedDict):
     end: int
 
 
-class Evidence(TypedDict):
+class Statement(TypedDict):
     """A sentence that states a fact. `offset` counts from the start of `source`, the mentions from that of `text`."""
 
     text: str
@@ -54,7 +54,7 @@ class ExtractedFact(TypedDict):
     tail_id: str | None
     head_type: str | None
     tail_type: str | None
-    evidence: list[Evidence]
+    evidence: list[Statement]
 
 
 def extract_facts(
@@ -151,9 +151,9 @@ def _entry(mention: Mapping[str, Any], name: str, other_name: str, kb: Knowledge
 
 def _add_evidence(fact: ExtractedFact, sentence: Sentence, triple: Triple) -> None:
     head, tail = (Mention(text=at["text"], start=at["start"], end=at["end"]) for at in (triple["head"], triple["tail"]))
-    evidence = Evidence(
+    statement = Statement(
         text=sentence.text, source=sentence.source, offset=sentence.offset, head=head, tail=tail, score=triple["score"]
     )
-    fact["evidence"] = sorted([*fact["evidence"], evidence], key=lambda each: -each["score"])[:MAX_EVIDENCE]
+    fact["evidence"] = sorted([*fact["evidence"], statement], key=lambda each: -each["score"])[:MAX_EVIDENCE]
     fact["score"] = fact["evidence"][0]["score"]
     fact["sentences"] += 1

@@ -54,25 +54,11 @@ def audit(
             "add rows of other relations or of none, or give an entailment model"
         )
     crossfit.prepare(model, corpus)
-    count = np.searchsorted(corpus.rows.records, len(audited))
-    examples, labels = corpus.rows.examples[:count], corpus.rows.labels[:count]
+    count = int(np.searchsorted(corpus.rows.records, len(audited)))
     with torch.random.fork_rng([]):
         evidence = ModelEvidence(corpus, model.to(best_device()), processor, np.random.default_rng(seed))
-        judgement = crossfit.judge(evidence, np.unique(examples))
-
-    rivals = np.where(corpus.labels, 0, judgement.beliefs)[examples]
-    rivals[:, 0] = 0
-    rival, rival_belief = rivals.argmax(axis=1), rivals.max(axis=1)
-    stated = labels > 0
-    noise = np.where(stated, 1 - support(corpus, judgement)[examples, labels], rival_belief)
-    doubted = np.where(stated, judgement.trust[examples, labels] < 0.5, judgement.missed[examples])
-    suggested = np.where(doubted, rival * (rival_belief >= 0.5), labels)
-    columns = (labels, judgement.beliefs[examples, labels], judgement.entailed[examples, labels], rival, rival_belief)
-    reasons = map(_reason, [corpus.relations] * count, *(each.tolist() for each in columns))
-    reviewed = corpus.rows.reviewed[:count]
-    noise[reviewed], suggested[reviewed] = 0, labels[reviewed]
-    told = ("A person's verdict." if settled else reason for settled, reason in zip(reviewed, reasons, strict=True))
-    return _rows(audited, corpus, noise, suggested, told)
+        judgement = crossfit.judge(evidence, np.unique(corpus.rows.examples[:count]))
+    return _rows(audited, corpus, *_assess(corpus, judgement, count))
 
 
 def audit_trail(records: Dataset, corpus: Corpus, plan: Plan) -> Iterator[AuditRow]:
@@ -96,6 +82,25 @@ def support(corpus: Corpus, judgement: Judgement) -> np.ndarray:
     judged = (own + totals[corpus.bags] / sizes) / 2
     entailed = judged + ENTAILMENT_WEIGHT * (np.log(judgement.entailed.clip(min=1e-9)) - judged)
     return np.exp(np.where(np.isnan(entailed), judged, entailed))
+
+
+def _assess(corpus: Corpus, judgement: Judgement, count: int) -> tuple[np.ndarray, np.ndarray, Iterator[str]]:
+    """The noise score, suggested label and reason of each of the first `count` rows."""
+    examples, labels = corpus.rows.examples[:count], corpus.rows.labels[:count]
+    # A row's rival is the likeliest relation that its example is not labelled with.
+    rivals = np.where(corpus.labels, 0, judgement.beliefs)[examples]
+    rivals[:, 0] = 0
+    rival, rival_belief = rivals.argmax(axis=1), rivals.max(axis=1)
+    stated = labels > 0
+    noise = np.where(stated, 1 - support(corpus, judgement)[examples, labels], rival_belief)
+    doubted = np.where(stated, judgement.trust[examples, labels] < 0.5, judgement.missed[examples])
+    suggested = np.where(doubted, rival * (rival_belief >= 0.5), labels)
+    columns = (labels, judgement.beliefs[examples, labels], judgement.entailed[examples, labels], rival, rival_belief)
+    reasons = map(_reason, [corpus.relations] * count, *(each.tolist() for each in columns))
+    reviewed = corpus.rows.reviewed[:count]
+    noise[reviewed], suggested[reviewed] = 0, labels[reviewed]
+    told = ("A person's verdict." if settled else reason for settled, reason in zip(reviewed, reasons, strict=True))
+    return noise, suggested, told
 
 
 def _reason(relations: list[str], label: int, belief: float, entailed: float, rival: int, rival_belief: float) -> str:
