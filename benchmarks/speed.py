@@ -1,30 +1,35 @@
-"""Reruns the table of docs/speed.md: relnoise beside OpenNRE, on a GPU if there is one.
+"""Reruns the table of docs/speed.md, on a GPU if there is one. On two cores it takes about 45 minutes.
 
 pip install --no-deps open-nre && pip install six nltk scikit-learn
-RELNOISE_DATA=... python benchmarks/speed.py
+RELNOISE_DATA=... python benchmarks/speed.py [--parts opennre latency]
 """
 
+import argparse
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
-import timeit
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import full_size
+import numpy as np
 import torch
-from opennre_baseline import OpenNRE
+from padded_baselines import BASELINES, padded
 from protocols import data_file, raw_rows, records
 from systems import GLOVE
-from transformers import TrainerCallback, pipeline
+from timing import JOINT_TRAIN, TRAIN, Row, clocked_trainer, now, seconds
+from transformers import TrainerCallback, TrainerControl, pipeline
 
-from modeling_relnoise import RelNoiseTrainer, build_model
+from modeling_relnoise import Predictor, RelNoiseTrainer, build_model
 from modeling_relnoise.commands import predict
 from modeling_relnoise.training.arguments import parse_arguments
 
-TRAIN = "nyt/train.jsonl.gz"
+DEV = "nyt/heldout_dev.jsonl.gz"
 BAGS = 160
+PREDICTION_BATCH = 64
 # OpenNRE's model: whole sentences, every word trained, no types and no name scorer, every row in every epoch.
 SAME_SIZES: dict[str, Any] = {
     "filters": 230,
@@ -36,66 +41,143 @@ SAME_SIZES: dict[str, Any] = {
     "trainable_words": 10**9,
 }
 SAME_TRAINING = f"--optim sgd --learning_rate 0.1 --max_grad_norm 0 --per_device_train_batch_size {BAGS}"
+ALL_ROWS = "--denoiser none --num_train_epochs 2 --negatives_per_positive inf"
+PAIR = {"text": "Ada Lovelace was born in London .", "head": "Ada Lovelace", "tail": "London"}
+PAIR |= {"head_type": "PERSON", "tail_type": "LOCATION"}
 
 
-class RoundClock(TrainerCallback):
-    """Times the last round, from dealing its batches to its last step."""
+def against_opennre() -> Iterator[Row]:
+    from opennre_baseline import OpenNRE
 
-    def on_train_begin(self, *_: Any, **__: Any) -> None:
-        self.marks = [time.perf_counter()]
+    baseline, size = OpenNRE(raw_rows(TRAIN), data_file(GLOVE)), len(records(TRAIN))
+    training, inference = baseline.training_rate(BAGS, steps=60), baseline.inference_rate(2000)
+    for name, flags, settings in [("same sizes", SAME_TRAINING, SAME_SIZES), ("defaults", "", {})]:
+        trainer, clock = clocked_trainer("pcnn", records(TRAIN), f"{ALL_ROWS} {flags}", **settings)
+        trainer.train()
+        yield Row.of_rates(f"PCNN training, {name}", trainer.batches.units_per_round / clock.last_round, training)
+        with tempfile.TemporaryDirectory() as folder:
+            trainer.save_model(folder)
+            command = partial(predict.run, folder, str(data_file(TRAIN)), str(Path(folder, "predictions.jsonl")))
+            yield Row.of_rates(f"`predict`, file to file, {name}", size / seconds(command), inference)
+            extract = pipeline("relation-extraction", model=folder)
+    yield Row.of_rates("Pipeline on a dataset", size / seconds(lambda: extract(records(TRAIN))), inference)
 
-    def on_epoch_end(self, *_: Any, **__: Any) -> None:
-        if torch.cuda.is_available():
-            torch.cuda.synchronize()
-        self.marks.append(time.perf_counter())
+
+def time_to_accuracy() -> Iterator[Row]:
+    """From the files to OpenNRE's best AUC on the dev bags. Reading, tokenising and validation count for both."""
+    from opennre_baseline import OpenNRE
+
+    best, epoch, theirs = OpenNRE(raw_rows(TRAIN), data_file(GLOVE)).best_auc(raw_rows(DEV), BAGS)
+    reached = []
+
+    class Watch(TrainerCallback):
+        def on_evaluate(self, args: Any, state: Any, control: TrainerControl, metrics: dict, **_: Any) -> None:
+            if metrics["eval_auc"] >= best:
+                reached.append(now())
+                control.should_training_stop = True
+
+    start, train = now(), records.__wrapped__(TRAIN)
+    with tempfile.TemporaryDirectory() as folder:
+        args = parse_arguments(["--output_dir", folder, "--denoiser", "none", "--disable_tqdm", "true"])
+        model, processor = build_model("pcnn", train, data_file(GLOVE))
+        RelNoiseTrainer(model, args, train, processor, data_file(DEV), callbacks=[Watch()]).train()
+    name, ours = f"Time to OpenNRE's best dev AUC, {best:.3f} in epoch {epoch}", min(reached, default=np.inf) - start
+    yield Row(name, f"{ours:.1f} s", f"{theirs:.0f} s", f"{theirs / ours:.1f}")
 
 
-def training_rate(folder: Path, flags: str, **settings: Any) -> float:
-    """Rows a second in the second of two rounds over all rows, through the Trainer."""
-    common = "--denoiser none --num_train_epochs 2 --negatives_per_positive inf --eval_strategy no --save_strategy no"
-    args = parse_arguments(["--output_dir", str(folder), *f"{common} {flags} --disable_tqdm true".split()])
-    model, processor = build_model("pcnn", records(TRAIN), data_file(GLOVE), **settings)
-    clock = RoundClock()
-    trainer = RelNoiseTrainer(model, args, records(TRAIN), processor, records(TRAIN).take(100), callbacks=[clock])
+def against_padding(name: str, file: str, size: int, **settings: Any) -> Iterator[Row]:
+    """The baseline gets its batches ready-made, and a bare loop in place of the Trainer."""
+    trainer, clock = clocked_trainer(name, records(file).take(size), ALL_ROWS, **settings)
     trainer.train()
-    trainer.save_model()
-    return trainer.batches.units_per_round / (clock.marks[-1] - clock.marks[-2])
+    model, processor, corpus = trainer.model, trainer.processing_class, trainer.corpus
+    baseline, predictor = BASELINES[name](model).to(model.device), Predictor(model, processor)
+    units = processor.units(corpus)
+
+    def batch(part: np.ndarray) -> dict[str, torch.Tensor]:
+        labels = torch.from_numpy(corpus.labels[processor.examples(corpus, part)]).float()
+        made = padded(processor.batch(corpus, part)) | {"labels": labels}
+        return {key: values.to(model.device) for key, values in made.items()}
+
+    in_order = list(map(batch, np.array_split(units, len(units) // PREDICTION_BATCH)))
+    shuffled = list(map(batch, np.array_split(np.random.default_rng(0).permutation(units), len(trainer.batches))))
+    ours = partial(predictor.extract, corpus, 0.5) if model.finds_entities else partial(predictor.scores, corpus)
+    theirs = partial(_predict, baseline.eval(), in_order)
+    yield Row.of_rates(f"{name} prediction", len(units) / seconds(ours), len(units) / seconds(theirs))
+    theirs = partial(_train, baseline.train(), shuffled)
+    yield Row.of_rates(f"{name} training", len(units) / clock.last_round, len(units) / seconds(theirs))
 
 
-def prediction_rate(model: Path, name: str) -> float:
-    """Rows a second from file to file, loading the model included."""
-    start = time.perf_counter()
-    predict.run(str(model), str(data_file(name)), str(model / "predictions.jsonl"))
-    return len(records(name)) / (time.perf_counter() - start)
+def _train(baseline: torch.nn.Module, batches: list[dict]) -> None:
+    optimizer = torch.optim.AdamW(baseline.parameters(), fused=True)
+    for batch in batches:
+        baseline(batch).backward()
+        torch.nn.utils.clip_grad_norm_(baseline.parameters(), 5)
+        optimizer.step()
+        optimizer.zero_grad()
 
 
-def seconds(*command: str) -> float:
-    return min(
-        timeit.repeat(lambda: subprocess.run([sys.executable, *command], capture_output=True), number=1, repeat=2)
-    )
+@torch.no_grad()
+def _predict(baseline: Any, batches: list[dict]) -> None:
+    for batch in batches:
+        baseline.predict(batch).cpu()
+
+
+def denoising_rounds() -> Iterator[Row]:
+    """A denoiser's slowest plan in three rounds, beside the training of the last."""
+    for model, denoiser, file in [("pcnn", "dcre", TRAIN), ("bilstm", "arnor", TRAIN), ("joint", "rl", JOINT_TRAIN)]:
+        trainer, clock = clocked_trainer(model, records(file), f"--denoiser {denoiser} --num_train_epochs 3")
+        plans: list[float] = []
+        trainer.rounds._next_plan = partial(_timed, trainer.rounds._next_plan, plans)
+        trainer.train()
+        plan, epoch = max(plans), clock.last_round - plans[-1]
+        yield Row(
+            f"A {denoiser} plan, beside a {model} epoch", f"{plan:.1f} s", f"{epoch:.1f} s", f"{plan / epoch:.2f}"
+        )
+
+
+def _timed(function: Callable[..., Any], durations: list[float], *arguments: Any) -> Any:
+    start, result = now(), function(*arguments)
+    durations.append(now() - start)
+    return result
+
+
+def latency() -> Iterator[Row]:
+    for name, file, query in [("pcnn", TRAIN, PAIR), ("bilstm", TRAIN, PAIR), ("joint", JOINT_TRAIN, PAIR["text"])]:
+        with tempfile.TemporaryDirectory() as folder:
+            trainer = clocked_trainer(name, records(file).take(2000), "--max_steps 100")[0]
+            trainer.train()
+            trainer.save_model(folder)
+            call = partial(pipeline("relation-extraction", model=folder), query)
+        median = statistics.median(seconds(call) for _ in range(500))
+        yield Row(f"Pipeline, one short sentence, warm, {name}", f"{1000 * median:.2f} ms")
+    commands = {
+        "`relnoise --help`": ["-m", "relnoise_cli", "--help"],
+        "An error in the arguments": ["-m", "relnoise_cli", "train", "--model", "pcnn"],
+        "Start-up: importing the libraries": ["-c", "import modeling_relnoise"],
+    }
+    for name, command in commands.items():
+        yield Row(name, f"{seconds(partial(subprocess.run, [sys.executable, *command], capture_output=True)):.2f} s")
+
+
+PARTS = {
+    "opennre": against_opennre,
+    "accuracy": time_to_accuracy,
+    "bilstm": partial(against_padding, "bilstm", TRAIN, 16_000, name_weight=0),
+    "joint": partial(against_padding, "joint", JOINT_TRAIN, 3000),
+    "rounds": denoising_rounds,
+    "latency": latency,
+    "full_size": full_size.measure,
+}
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        same, default = Path(scratch, "same"), Path(scratch, "default")
-        baseline = OpenNRE(raw_rows(TRAIN), data_file(GLOVE))
-        training, inference = baseline.training_rate(Path(scratch), BAGS, steps=60), baseline.inference_rate(2000)
-        rates = {
-            "Training PCNN+ATT, same sizes and batch": (training_rate(same, SAME_TRAINING, **SAME_SIZES), training),
-            "Training PCNN, default sizes and batch": (training_rate(default, ""), training),
-            "`predict`, file to file, same sizes": (prediction_rate(same, TRAIN), inference),
-            "`predict`, file to file, default sizes": (prediction_rate(default, TRAIN), inference),
-        }
-        extract = pipeline("relation-extraction", model=str(default))
-        pair = {"text": "Ada Lovelace was born in London .", "head": "Ada Lovelace", "tail": "London"}
-        latency = statistics.median(timeit.repeat(lambda: extract(pair), number=1, repeat=300))
-
-    print("| Rows a second | relnoise | OpenNRE | Ratio |\n| --- | --- | --- | --- |")
-    for name, (ours, theirs) in rates.items():
-        print(f"| {name} | {ours:,.0f} | {theirs:,.0f} | {ours / theirs:.1f} |")
-    print(f"\nPipeline, one short sentence, warm: {1000 * latency:.2f} ms")
-    print(f"`relnoise --help`: {seconds('-m', 'relnoise_cli', '--help'):.2f} s")
-    print(f"Start-up, `import modeling_relnoise`: {seconds('-c', 'import modeling_relnoise'):.1f} s")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--parts", nargs="+", choices=list(PARTS), default=list(PARTS))
+    parts = parser.parse_args().parts
+    print("| | relnoise | Baseline | Ratio |\n| --- | --- | --- | --- |")
+    for part in parts:
+        for row in PARTS[part]():
+            print(f"| {' | '.join(row)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,64 @@
+"""`relnoise train` and `predict` at the size of NYT-10 and ten times that. The rows are for timing only."""
+
+import os
+import random
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from itertools import count, islice
+from pathlib import Path
+
+from protocols import data_file, raw_rows
+from systems import GLOVE
+from timing import TRAIN, Row
+
+from modeling_relnoise.data.output import write_jsonl
+
+SIZES = (520_000, 5_000_000)
+
+
+def varied_rows() -> Iterator[dict]:
+    """Copy after copy of the slice, each with its names shuffled. Two random words make every sentence distinct."""
+    rows, rng = raw_rows(TRAIN), random.Random(0)
+    names = sorted({row[role]["name"] for row in rows for role in "ht"})
+    words = sorted({word for row in rows[:5000] for word in row["text"].split()})
+    for copy in count():
+        renamed = dict(zip(names, rng.sample(names, len(names)), strict=True))
+        for row in rows:
+            text, done, varied = "", 0, {"relation": row["relation"]}
+            for role in sorted("ht", key=lambda role: row[role]["pos"]):
+                (start, end), name = row[role]["pos"], renamed[row[role]["name"]]
+                text += row["text"][done:start] + name
+                place = [len(text) - len(name), len(text)]
+                varied[role], done = row[role] | {"name": name, "id": f"{row[role]['id']}.{copy}", "pos": place}, end
+            yield varied | {"text": " ".join([text + row["text"][done:], *rng.sample(words, 2)])}
+
+
+def run_command(*arguments: object) -> tuple[list[float], float, float]:
+    """When each round began, and the seconds and gigabytes that the command took."""
+    start, command = time.perf_counter(), [sys.executable, "-m", "relnoise_cli", *map(str, arguments)]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
+        lines = [(time.perf_counter() - start, line) for line in process.stderr]
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError("".join(line for _, line in lines))
+    rounds = [moment for moment, line in lines if re.match(r"Round \d", line)]
+    return rounds, time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9
+
+
+def measure(sizes: tuple[int, ...] = SIZES) -> Iterator[Row]:
+    for size in sizes:
+        with tempfile.TemporaryDirectory() as folder:
+            file, model = Path(folder, "rows.jsonl"), Path(folder, "model")
+            write_jsonl(islice(varied_rows(), size), file)
+            flags = ["--model=pcnn", "--denoiser=dcre", "--num_train_epochs=2", f"--word_vectors={data_file(GLOVE)}"]
+            (first, second), total, memory = run_command("train", *flags, "--train_file", file, "--output_dir", model)
+            yield Row(f"{size:,} rows, `train`: before the first round", f"{first:.0f} s")
+            yield Row(f"{size:,} rows, `train`: a round, with its validation and plan", f"{second - first:.0f} s")
+            yield Row(f"{size:,} rows, `train`: two rounds, whole command", f"{total:.0f} s, {memory:.1f} GB")
+            if size == sizes[0]:
+                _, total, memory = run_command("predict", model, file, "--output_file", Path(folder, "out.jsonl"))
+                yield Row(f"{size:,} rows, `predict`: whole command", f"{total:.0f} s, {memory:.1f} GB")

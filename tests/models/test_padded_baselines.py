@@ -1,0 +1,35 @@
+"""The fast models equal their plain, padded forms, which the speed benchmark times them against."""
+
+import pytest
+import torch
+from padded_baselines import BASELINES, padded
+from support import CLEAN, small_model
+from torch.testing import assert_close
+
+
+def model_baseline_and_batch(name, **settings):
+    model, processor = small_model(name, **settings)
+    if model.finds_entities:
+        torch.nn.init.normal_(model.crf.transitions)
+        torch.nn.init.normal_(model.emissions.weight)
+    return model.eval(), BASELINES[name](model).eval(), processor(CLEAN[:40])
+
+
+@pytest.mark.parametrize(("name", "settings"), [("bilstm", {"name_weight": 0}), ("joint", {})])
+def test_the_loss_and_the_word_gradient_are_the_same(name, settings):
+    model, baseline, batch = model_baseline_and_batch(name, **settings)
+    ours, theirs = model(**batch).loss, baseline(padded(batch))
+    assert_close(ours, theirs)
+    assert_close(
+        torch.autograd.grad(ours, model.embedder.adjustments),
+        torch.autograd.grad(theirs, baseline.layers.embedder.adjustments),
+        atol=1e-4,
+        rtol=1e-4,
+    )
+
+
+def test_extraction_finds_and_scores_the_same_pairs():
+    model, baseline, batch = model_baseline_and_batch("joint")
+    found = model.extract(*(batch[name] for name in ("input_ids", "lengths", "spellings", "spelling_ids")))
+    assert len(found.pairs) > 40
+    assert_close(found.logits, baseline.predict(padded(batch)))
