@@ -13,6 +13,7 @@ from modeling_relnoise.evaluation.metrics import PRCurve
 from modeling_relnoise.evaluation.plots import plot_pr_curves
 from modeling_relnoise.evaluation.scoring import LabelledSet
 from modeling_relnoise.models.prediction import Predictor
+from modeling_relnoise.models.schema import InputError
 from modeling_relnoise.training.comparison import markdown_table, rejected_share, train_system
 
 logger = logging.getLogger(__name__)
@@ -30,6 +31,8 @@ def run(
     seeds: Sequence[int] = (1, 2, 3),
     **options: Any,
 ) -> None:
+    if any(flag.startswith("--denoiser") for flag in options.get("training_flags", ())):
+        raise InputError("compare takes --denoisers, and trains each with its default settings")
     train, test = read_records(train_file), read_records(test_file, human_labels=True)
     validation = read_records(validation_file) if validation_file else None
     runs: list[dict[str, Any]] = []

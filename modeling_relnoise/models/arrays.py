@@ -5,18 +5,20 @@ import numpy as np
 
 def offsets_of(lengths: np.ndarray) -> np.ndarray:
     """Where each run starts, followed by the total."""
-    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    lengths.cumsum(dtype=np.int64, out=offsets[1:])
+    return offsets
 
 
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """`arange(start, start + length)` for every run, end to end."""
     offsets = offsets_of(lengths)
-    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+    return np.arange(offsets[-1]) + (starts - offsets[:-1]).repeat(lengths)
 
 
 def owners(lengths: np.ndarray) -> np.ndarray:
     """The run that each element belongs to."""
-    return np.repeat(np.arange(len(lengths)), lengths)
+    return np.arange(len(lengths)).repeat(lengths)
 
 
 def distinct(*columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -28,7 +30,7 @@ def distinct(*columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         ordered = column[order]
         opens_group[1:] |= ordered[1:] != ordered[:-1]
     groups = np.empty(len(order), np.int64)
-    groups[order] = np.cumsum(opens_group) - 1
+    groups[order] = opens_group.cumsum() - 1
     return order[opens_group], groups
 
 

@@ -52,7 +52,7 @@ class RelNoiseConfig(PreTrainedConfig):
 
     @property
     def relations(self) -> list[str]:
-        return [self.id2label[index] for index in range(self.num_labels)]
+        return list(map(self.id2label.__getitem__, range(self.num_labels)))
 
     @property
     def multi_label(self) -> bool:
@@ -116,5 +116,7 @@ class JointConfig(RelNoiseConfig):
     graph: str = "attention"
     graph_heads: int = 4
     graph_layers: int = 1
+    # The heads also read the embedder's output. A Hub encoder knows more than the LSTM can pass on.
+    skip_connection: bool = False
     selection_size: int = 128
     max_distance: int = 40

@@ -224,7 +224,7 @@ class Predictor:
         if training:
             self.model.eval()
         try:
-            with torch.no_grad():
+            with torch.inference_mode():
                 yield
         finally:
             if training:

@@ -56,16 +56,20 @@ def _share_out(slots: np.ndarray, total: int) -> None:
 
 
 class CapturedStep:
-    """The forward and backward pass for batches of one capacity."""
+    """The forward pass, the backward pass and gradient clipping, for batches of one capacity."""
 
-    def __init__(self, model: PCNNModel, batch: Batch) -> None:
+    def __init__(self, model: PCNNModel, batch: Batch, max_norm: float) -> None:
         self.capacity = Capacity.of(batch).widened("bag_sizes" in batch)
         self.parameters = [each for each in model.parameters() if each.requires_grad]
         self.inputs = {name: torch.from_numpy(a).to(model.device) for name, a in padded(batch, self.capacity).items()}
 
-        def step() -> tuple[Tensor, tuple[Tensor, ...]]:
-            loss = model(**self.inputs).loss
-            return loss.detach(), torch.autograd.grad(loss, self.parameters, allow_unused=True)
+        def step() -> tuple[Tensor, tuple[Tensor, ...], Tensor | None]:
+            loss, norm = model(**self.inputs).loss, None
+            gradients = torch.autograd.grad(loss, self.parameters, allow_unused=True)
+            _set_gradients(self.parameters, gradients)
+            if max_norm > 0:
+                norm = torch.nn.utils.clip_grad_norm_(self.parameters, max_norm)
+            return loss.detach(), gradients, norm
 
         self.graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
         stream.wait_stream(torch.cuda.current_stream())
@@ -73,28 +77,35 @@ class CapturedStep:
         with torch.random.fork_rng([model.device]), torch.cuda.stream(stream):
             step()
         with torch.cuda.graph(self.graph, stream=stream):
-            self.loss, self.gradients = step()
+            self.loss, self.gradients, self.gradient_norm = step()
 
     def __call__(self, batch: Batch) -> Tensor:
         for name, array in padded(batch, self.capacity).items():
             self.inputs[name].copy_(torch.from_numpy(array), non_blocking=True)
         self.graph.replay()
-        for parameter, gradient in zip(self.parameters, self.gradients, strict=True):
-            parameter.grad = gradient
+        _set_gradients(self.parameters, self.gradients)
         return self.loss
+
+
+def _set_gradients(parameters: list[torch.nn.Parameter], gradients: tuple[Tensor, ...]) -> None:
+    for parameter, gradient in zip(parameters, gradients, strict=True):
+        parameter.grad = gradient
 
 
 class GraphedSteps:
     """Sets the model's gradients for a batch and gives its loss, by the smallest graph that holds the batch."""
 
-    def __init__(self, model: PCNNModel) -> None:
+    def __init__(self, model: PCNNModel, max_norm: float = 0) -> None:
         self.model = model
+        self.max_norm = max_norm
+        self.gradient_norm: Tensor | None = None
         self.steps: list[CapturedStep] = []
 
     def __call__(self, batch: Batch) -> Tensor:
         needed = Capacity.of(batch)
         step = next((each for each in self.steps if each.capacity.holds(needed)), None)
         if step is None:
-            step = CapturedStep(self.model.train(), batch)
+            step = CapturedStep(self.model.train(), batch, self.max_norm)
             self.steps = sorted([*self.steps, step], key=lambda each: each.capacity.tokens)
+        self.gradient_norm = step.gradient_norm
         return step(batch)

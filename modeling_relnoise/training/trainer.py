@@ -3,12 +3,13 @@
 import copy
 import logging
 import warnings
-from functools import cached_property
+from functools import cache, cached_property
 from math import nan
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, cast
 
+import accelerate.optimizer
 import torch
 from datasets import Dataset
 from torch.utils.data import DataLoader
@@ -35,6 +36,9 @@ from modeling_relnoise.training.rounds import Rounds
 from modeling_relnoise.training.summary import identify_run, record_on_card
 
 logger = logging.getLogger(__name__)
+
+# Otherwise accelerate searches the import path twice at every step, for as long as a small model's step takes on a GPU.
+accelerate.optimizer.is_lomo_available = cache(accelerate.optimizer.is_lomo_available)
 
 
 class RelNoiseTrainer(Publishing):
@@ -114,7 +118,7 @@ class RelNoiseTrainer(Publishing):
         """With `True`, resumes from the last whole checkpoint in `output_dir`, or starts if there is none yet."""
         checkpoint = checkpoints.starting_point(self.args, resume_from_checkpoint)
         self._check_devices()
-        self._graphed = GraphedSteps(self.model) if self._can_use_graphs() else None
+        self._graphed = GraphedSteps(self.model, self.args.max_grad_norm) if self._can_use_graphs() else None
         self.validation_metrics = {}
         first_plan = self.rounds.first_plan
         self.rounds.plan, self.best = checkpoints.restore(checkpoint, self.run) if checkpoint else (first_plan, None)
@@ -215,6 +219,13 @@ class RelNoiseTrainer(Publishing):
         stock_loss = type(self).compute_loss is RelNoiseTrainer.compute_loss and self.compute_loss_func is None
         static = isinstance(self.model, PCNNModel) and not (self.model.config.backbone or args.torch_compile)
         return args.cuda_graphs and args.device.type == "cuda" and plain and stock_loss and static
+
+    def _clip_grad_norm(self, model: torch.nn.Module) -> torch.Tensor:
+        return self._graphed.gradient_norm if self._graphed else super()._clip_grad_norm(model)
+
+    def _get_grad_norm(self, model: torch.nn.Module, grad_norm: torch.Tensor | None = None) -> torch.Tensor | None:
+        # Without clipping, the stock Trainer would still make two passes over the gradients, for its log alone.
+        return grad_norm
 
     def _determine_best_metric(self, metrics: dict[str, float], trial: Any) -> bool:
         # Validation labels are often as noisy as the training labels, and would favour a model that has not denoised.

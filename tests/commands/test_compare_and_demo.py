@@ -44,3 +44,8 @@ def test_the_demo_corrects_far_more_than_it_spoils_and_finds_new_facts(capsys):
     )
     assert corrected > max(50, 3 * spoiled)
     assert right > found / 2
+
+
+def test_compare_refuses_settings_that_it_would_ignore(tmp_path):
+    with pytest.raises(SystemExit, match="its default settings"):
+        main(["compare", "--train_file=a", "--test_file=b", f"--output_dir={tmp_path}", "--denoiser_settings={}"])

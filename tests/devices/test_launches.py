@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 import worker
-from runs import NOISY
+from runs import NOISY, outcome
 from support import SMALL
 
 from modeling_relnoise import Predictor
@@ -18,8 +18,6 @@ from modeling_relnoise.training import judges
 
 HERE = Path(__file__).parent
 TORCHRUN = ["torch.distributed.run", "--master_addr=127.0.0.1"]
-# Over five seeds, one process's F1 on this data spans up to 0.12.
-SEED_NOISE = 0.15
 
 
 def free_port():
@@ -62,9 +60,10 @@ def test_two_processes_train_one_model_as_well_as_one_does(reports, denoiser, tm
     assert first[denoiser] == second[denoiser]
     assert set(first[f"{denoiser} share"]).isdisjoint(second[f"{denoiser} share"])
     monkeypatch.setattr(judges, "RECIPE", worker.QUICK_JUDGES)
-    alone = worker.learn(tmp_path, denoiser, processes=1).validation_metrics["f1"]
-    assert first[denoiser]["metrics"]["f1"] == pytest.approx(alone, abs=SEED_NOISE)
-    assert alone > 0.5
+    alone = worker.learn(tmp_path, denoiser, processes=1)
+    assert len(alone.batches) % 2 == 0
+    assert first[denoiser]["history"] == pytest.approx(outcome(alone)["history"], abs=0.02)
+    assert alone.validation_metrics["f1"] > 0.5
 
 
 def test_two_processes_resume_exactly_with_bf16_and_accumulation(reports):

@@ -1,3 +1,6 @@
+import json
+from pathlib import Path
+
 import pytest
 from runs import NOISY, Killed, best_in_round_one, killed, outcome, trained, trainer_for
 from transformers import AutoModel, Trainer, TrainerState
@@ -145,3 +148,9 @@ def test_the_command_refuses_a_taken_folder_before_it_reads_the_data(tmp_path):
     (tmp_path / "model.safetensors").touch()
     with pytest.raises(InputError, match="--overwrite_output_dir"):
         train_command.run("pcnn", str(tmp_path), train_file=str(tmp_path / "missing.jsonl"))
+
+
+@pytest.mark.parametrize(("model", "denoiser"), [("pcnn", "dcre"), ("bilstm", "arnor"), ("joint", "rl")])
+def test_a_checkpoint_of_the_first_release_is_still_recognised(model, denoiser, tmp_path):
+    released = json.loads(Path(__file__).with_name("released_runs.json").read_text())
+    assert trainer_for(tmp_path, model, denoiser).run == released[model]

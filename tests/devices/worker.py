@@ -2,11 +2,13 @@
 
 import gc
 import json
+import math
 import os
 import sys
 from pathlib import Path
 
 from runs import NOISY, killed, outcome, trained, trainer_for
+from support import SMALL
 
 from modeling_relnoise import InputError
 from modeling_relnoise.data.invented import invented_records
@@ -14,12 +16,20 @@ from modeling_relnoise.training import judges
 
 PAIRINGS = {"none": "pcnn", "random": "pcnn", "dcre": "pcnn", "crossfit": "pcnn", "rl": "pcnn", "arnor": "bilstm"}
 DATA = {"records": invented_records(400, noise=0.15)[0], "validation": invented_records(150, seed=1, noise=0)[0]}
+# It must give one process an even number of batches.
+BATCH_SIZE = 31
 QUICK_JUDGES = judges.RECIPE._replace(steps=30, learning_rate=0.02)
 
 
-def learn(folder, denoiser, processes, seed=42):
-    options = {"per_device_train_batch_size": 32 // processes, "num_train_epochs": 5, "save_strategy": "no"}
-    return trained(folder / denoiser, PAIRINGS[denoiser], denoiser, seed=seed, **DATA, **options)
+def learn(folder, denoiser, processes):
+    """Without dropout, one process that accumulates two batches takes the very steps that two processes take."""
+    model = PAIRINGS[denoiser]
+    settings = {
+        name: 0 for name in ("word_dropout", "name_weight", *SMALL[model]) if name.endswith(("dropout", "weight"))
+    }
+    options = {"num_train_epochs": 5, "save_strategy": "no", "negatives_per_positive": math.inf}
+    options |= {"per_device_train_batch_size": BATCH_SIZE, "gradient_accumulation_steps": 2 // processes}
+    return trained(folder / denoiser, model, denoiser, settings=settings, **DATA, **options)
 
 
 def main(folder, rank):

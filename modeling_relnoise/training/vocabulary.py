@@ -1,0 +1,92 @@
+"""Where a new model's words come from: a Hub encoder, a table of vectors, or the training text alone."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from transformers import AutoModel, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerFast, logging
+
+from modeling_relnoise.models.prediction import Predictor, loading
+from modeling_relnoise.models.schema import InputError
+from modeling_relnoise.models.sharing import without_weight_bars
+from modeling_relnoise.models.tokens import UNKNOWN, common_words, word_tokenizer
+
+# Without vectors, this many of the commonest words are learned from scratch.
+LEARNED_WORDS = 20_000
+LEARNING_FROM_SCRATCH = {"word_rate": 10.0, "word_dropout": 0.15}
+
+
+class Vocabulary(NamedTuple):
+    """A tokenizer, with the config's settings and the embedder's weights that go with it."""
+
+    tokenizer: PreTrainedTokenizerFast
+    settings: dict[str, Any]
+    weights: dict[str, torch.Tensor]
+    from_scratch: bool = False
+
+
+def of_backbone(name: str) -> Vocabulary:
+    with loading(name, "an encoder"), without_weight_bars():
+        encoder = _load_encoder(name)
+        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    frame = tokenizer("")["input_ids"]
+    blank = tokenizer.unk_token_id if tokenizer.mask_token_id is None else tokenizer.mask_token_id
+    if len(frame) != 2 or blank is None or encoder.config.is_encoder_decoder:
+        raise InputError(f"{name} is not an encoder like BERT, which frames a sentence with two special tokens")
+    settings = {
+        "backbone": encoder.config.to_dict() | {"_name_or_path": ""},
+        "special_tokens": {"start": frame[0], "end": frame[1], "blank": blank},
+        "vocab_size": encoder.get_input_embeddings().num_embeddings,
+        # The Trainer would copy these itself, with a warning.
+        **{key: getattr(tokenizer, key) for key in ("pad_token_id", "bos_token_id", "eos_token_id")},
+    }
+    return Vocabulary(tokenizer, settings, encoder.state_dict(prefix="backbone."))
+
+
+def of_saved_model(saved: Predictor, texts: list[str]) -> Vocabulary:
+    """Its words as it has learned them, and the new words of the texts."""
+    config, tokenizer = saved.config, saved.processor.tokenizer
+    if config.backbone:
+        return Vocabulary(tokenizer, {}, {})
+    # They come in another order in every process, and all must give a word the same id.
+    ids = dict(sorted(tokenizer.get_vocab().items(), key=lambda word: word[1]))
+    vectors = saved.model.embedder.look_up(torch.tensor(list(ids.values()), device=saved.model.device))
+    learns_all = config.trainable_words >= min(config.vocab_size, LEARNED_WORDS)
+    return of_vectors(list(ids), vectors.detach().cpu().numpy(), texts, learns_all)
+
+
+def of_vectors(listed: list[str], vectors: np.ndarray, texts: list[str], learns_all: bool = False) -> Vocabulary:
+    """The words of the texts, commonest first, and then every other listed word."""
+    normalise = word_tokenizer().normalizer.normalize_str
+    rows: dict[str, int] = {}
+    for row, word in enumerate(listed):
+        rows.setdefault(word if word == UNKNOWN else normalise(word).strip(), row)
+    common = common_words(texts)
+    words = list(dict.fromkeys([UNKNOWN, *common, *rows]))
+    table = torch.randn(len(words), vectors.shape[1]) * (float(vectors.std()) if rows else 0.3)
+    table[0] = 0
+    table[[word in rows for word in words]] = torch.from_numpy(vectors[[rows[word] for word in words if word in rows]])
+
+    settings: dict[str, Any] = {"vocab_size": len(words), "word_size": table.shape[1]}
+    from_scratch = not rows or sum(word in rows for word in common) < len(common) / 2
+    if learns_all:
+        settings["trainable_words"] = min(len(words), LEARNED_WORDS)
+    elif from_scratch:
+        settings |= {"trainable_words": min(len(common) + 1, LEARNED_WORDS), **LEARNING_FROM_SCRATCH}
+    tokenizer = PreTrainedTokenizerFast(tokenizer_object=word_tokenizer(words))
+    return Vocabulary(tokenizer, settings, {"vectors": table}, from_scratch)
+
+
+def _load_encoder(name: str) -> PreTrainedModel:
+    """Without transformers' report on the pre-training head, which every encoder leaves behind."""
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    try:
+        encoder, report = AutoModel.from_pretrained(
+            name, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
+        )
+    finally:
+        logging.set_verbosity(verbosity)
+    if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
+        raise ValueError(f"it lacks the weights {missing[0]}")
+    return encoder
