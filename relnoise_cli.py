@@ -8,10 +8,18 @@ import importlib
 import json
 import logging
 import os
+import re
 import sys
 from collections.abc import Sequence
+from difflib import get_close_matches
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
+DENOISERS = ("crossfit", "dcre", "arnor", "rl", "random", "none")
+INPUTS = ("file", "path", "kb", "documents", "train_file", "validation_file", "test_file", "word_vectors", "templates")
+
+DENOISER = f"{', '.join(DENOISERS)}, or your own as module:Class"
 MODEL = "a saved model's folder or Hub id"
 REVIEWS = "an audit CSV with verdicts, which nothing overrides; repeat it for each later audit, in order"
 WORD_VECTORS = "GloVe or word2vec text, plain or gzipped"
@@ -22,6 +30,29 @@ def json_object(text: str) -> dict[str, Any]:
         return dict(json.loads(text))
     except (ValueError, TypeError):
         raise argparse.ArgumentTypeError("""expected a JSON object, such as '{"dropout": 0.5}'""") from None
+
+
+def denoiser(name: str) -> str:
+    if ":" in name:
+        # An installed command, unlike `python`, does not look in the working directory.
+        sys.path.append(str(Path.cwd()))
+    elif name not in DENOISERS:
+        raise argparse.ArgumentTypeError(f"invalid choice: {name!r} (choose from {DENOISER})")
+    return name
+
+
+def check_training_flags(command: str, given: list[str]) -> None:
+    """Reads their names from the source of the two classes, which would take seconds to import."""
+    names = set()
+    for package, file in [("transformers", "training_args.py"), ("modeling_relnoise", "training/arguments.py")]:
+        source = Path(str(getattr(find_spec(package), "origin", ""))).parent.joinpath(file).read_text("utf-8")
+        names |= set(re.findall(r"^    (\w+): ", source, re.MULTILINE))
+    for flag in given:
+        name = flag.partition("=")[0][2:].replace("-", "_")
+        if flag.startswith("--") and names.isdisjoint({name, name.removeprefix("no_")}):
+            similar = [each for each in sorted(names) if name in each] or get_close_matches(name, names)
+            hint = f" (did you mean --{similar[0]}?)" if similar else ""
+            sys.exit(f"relnoise {command}: unrecognized arguments: {flag}{hint}")
 
 
 def add_model_flags(parser: argparse.ArgumentParser) -> None:
@@ -53,7 +84,7 @@ def build_parser() -> argparse.ArgumentParser:
     data.add_argument("--train_file")
     data.add_argument("--dataset", help="nyt10, nyt10m, or a folder of splits")
     add_model_flags(train)
-    train.add_argument("--denoiser", choices=["crossfit", "dcre", "arnor", "rl", "random", "none"])
+    train.add_argument("--denoiser", type=denoiser, help=DENOISER)
     train.add_argument("--model_settings", type=json_object, help="config and processor settings, as JSON")
     train.add_argument("--denoiser_settings", type=json_object, help="the denoiser's settings, as JSON")
     add_entailment_flags(train)
@@ -98,7 +129,7 @@ def build_parser() -> argparse.ArgumentParser:
     compare.add_argument("--test_file", required=True)
     add_model_flags(compare)
     compare.add_argument("--models", nargs="+", choices=["pcnn", "bilstm", "joint"])
-    compare.add_argument("--denoisers", nargs="+", choices=["crossfit", "dcre", "arnor", "rl"])
+    compare.add_argument("--denoisers", nargs="+", type=denoiser, help=DENOISER)
     compare.add_argument("--seeds", nargs="+", type=int)
 
     demo = command("demo", "Label, train and extract on a small invented world.")
@@ -112,12 +143,24 @@ def main(argv: Sequence[str] | None = None) -> None:
     flags = vars(namespace)
     name = flags.pop("command")
     if name in ("train", "compare"):
+        check_training_flags(name, others)
         flags["training_flags"] = others
     elif others:
         parser.error(f"unrecognized arguments: {' '.join(others)}")
 
     logging.basicConfig(format="%(message)s")
     logging.getLogger("modeling_relnoise").setLevel("INFO" if os.environ.get("RANK", "0") == "0" else "ERROR")
+    if missing := [flags[each] for each in INPUTS if each in flags and not Path(flags[each]).exists()]:
+        sys.exit(f"relnoise {name}: No such file or directory: {missing[0]!r}")
+    try:
+        run(name, flags)
+    except KeyboardInterrupt:
+        advice = "; add --resume_from_checkpoint true to go on from the last checkpoint" * (name == "train")
+        print(f"relnoise {name}: interrupted{advice}", file=sys.stderr)
+        sys.exit(130)
+
+
+def run(name: str, flags: dict[str, Any]) -> None:
     from modeling_relnoise import InputError
 
     try:

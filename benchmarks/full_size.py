@@ -41,7 +41,7 @@ def run_command(*arguments: object) -> tuple[list[float], float, float]:
     """When each round began, and the seconds and gigabytes that the command took."""
     start, command = time.perf_counter(), [sys.executable, "-m", "relnoise_cli", *map(str, arguments)]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
-        lines = [(time.perf_counter() - start, line) for line in process.stderr]
+        lines = [(time.perf_counter() - start, line) for line in process.stderr or ()]
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise RuntimeError("".join(line for _, line in lines))

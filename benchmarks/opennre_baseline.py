@@ -55,7 +55,8 @@ class OpenNRE:
     def best_auc(self, dev_rows: list[dict], bags: int) -> tuple[float, int, float]:
         """Its best AUC on the dev bags, and the epochs and seconds it took. Adam gets there sooner than its SGD."""
         known = [row | {"relation": "NA"} if row["relation"] not in self.model.rel2id else row for row in dev_rows]
-        start, history = time.perf_counter(), []
+        history: list[tuple[float, int, float]] = []
+        start = time.perf_counter()
         framework = self._framework(known, bags, opt="adam", lr=1e-3)
         evaluate = framework.eval_model
 

@@ -4,6 +4,7 @@ Each takes its weights from a relnoise model and gives the same results, so only
 """
 
 import copy
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -35,7 +36,8 @@ def padded(batch: Batch) -> Batch:
 class PaddedModel(nn.Module):
     def __init__(self, model: BiLSTMModel | JointModel) -> None:
         super().__init__()
-        self.config, self.layers = model.config, copy.deepcopy(model)
+        self.config = model.config
+        self.layers: Any = copy.deepcopy(model)
         ahead, behind = model.lstm.ahead, model.lstm.behind
         self.lstm = nn.LSTM(ahead.input_size, ahead.hidden_size, batch_first=True, bidirectional=True)
         self.lstm.load_state_dict(ahead.state_dict() | {f"{k}_reverse": v for k, v in behind.state_dict().items()})

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import full_size
 import numpy as np
@@ -127,8 +128,8 @@ def denoising_rounds() -> Iterator[Row]:
     for model, denoiser, file in [("pcnn", "dcre", TRAIN), ("bilstm", "arnor", TRAIN), ("joint", "rl", JOINT_TRAIN)]:
         trainer, clock = clocked_trainer(model, records(file), f"--denoiser {denoiser} --num_train_epochs 3")
         plans: list[float] = []
-        trainer.rounds._next_plan = partial(_timed, trainer.rounds._next_plan, plans)
-        trainer.train()
+        with patch.object(trainer.rounds, "_next_plan", partial(_timed, trainer.rounds._next_plan, plans)):
+            trainer.train()
         plan, epoch = max(plans), clock.last_round - plans[-1]
         yield Row(
             f"A {denoiser} plan, beside a {model} epoch", f"{plan:.1f} s", f"{epoch:.1f} s", f"{plan / epoch:.2f}"
@@ -159,7 +160,7 @@ def latency() -> Iterator[Row]:
         yield Row(name, f"{seconds(partial(subprocess.run, [sys.executable, *command], capture_output=True)):.2f} s")
 
 
-PARTS = {
+PARTS: dict[str, Callable[[], Iterator[Row]]] = {
     "opennre": against_opennre,
     "accuracy": time_to_accuracy,
     "bilstm": partial(against_padding, "bilstm", TRAIN, 16_000, name_weight=0),

@@ -8,7 +8,7 @@ from typing import Any
 
 from modeling_relnoise.data.output import write_jsonl
 from modeling_relnoise.data.reading import read_records
-from modeling_relnoise.denoising.base import PairingError
+from modeling_relnoise.denoising.base import PairingError, build_denoiser
 from modeling_relnoise.evaluation.metrics import PRCurve
 from modeling_relnoise.evaluation.plots import plot_pr_curves
 from modeling_relnoise.evaluation.scoring import LabelledSet
@@ -33,6 +33,8 @@ def run(
 ) -> None:
     if any(flag.startswith("--denoiser") for flag in options.get("training_flags", ())):
         raise InputError("compare takes --denoisers, and trains each with its default settings")
+    for name in denoisers:
+        build_denoiser(name, {})
     train, test = read_records(train_file), read_records(test_file, human_labels=True)
     validation = read_records(validation_file) if validation_file else None
     runs: list[dict[str, Any]] = []

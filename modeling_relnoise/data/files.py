@@ -49,4 +49,6 @@ def numbered_lines(path: AnyPath, *, split_long: bool = False) -> Iterator[tuple
         except UnicodeDecodeError as error:
             # Text is decoded a block ahead of the line being read.
             number += error.object.count(b"\n", 0, error.start)
-            raise InputError(f"{path}, line {number}: not UTF-8 text; save the file as UTF-8") from None
+            raise InputError(
+                f"{path}, line {number}: not UTF-8 text; save the file as UTF-8 (in Excel: CSV UTF-8)"
+            ) from None

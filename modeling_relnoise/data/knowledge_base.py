@@ -13,7 +13,7 @@ from modeling_relnoise.data.files import AnyPath
 from modeling_relnoise.data.matching import NameMatcher, fold
 from modeling_relnoise.data.tables import LIST_SEPARATOR, Column, cell_text, match_columns, read_table
 from modeling_relnoise.models.fields import canonical_label
-from modeling_relnoise.models.schema import NO_RELATION, Entity, InputError
+from modeling_relnoise.models.schema import NO_RELATION, Entity, InputError, keyword
 
 logger = logging.getLogger(__name__)
 
@@ -43,10 +43,10 @@ class Entry(NamedTuple):
 
 
 class _FirstSpellings(dict[str, str]):
-    """Maps each way of typing a keyword, such as "Born in." after "born_in", to the one that came first."""
+    """Maps each way of typing a keyword to the one that came first."""
 
     def __missing__(self, written: str) -> str:
-        self[written] = self.setdefault(fold(written).removesuffix("."), written)
+        self[written] = self.setdefault(keyword(written), written)
         return self[written]
 
 

@@ -14,13 +14,13 @@ from modeling_relnoise.data.output import unguarded
 from modeling_relnoise.data.records import to_table
 from modeling_relnoise.data.tables import Column, read_table
 from modeling_relnoise.models.fields import canonical_label
-from modeling_relnoise.models.schema import NO_RELATION, InputError, Record, Relation
+from modeling_relnoise.models.schema import NO_RELATION, InputError, Record, Relation, keyword
 
 logger = logging.getLogger(__name__)
 
 _CONFIRMS = ("correct", "yes", "ok")
 _REJECTS = ("wrong", "no")
-_COLUMNS = (Column("id"), Column("verdict"), Column("suggested", required=False))
+_COLUMNS = (Column("id"), Column("verdict"), Column("suggested", required=False), Column("relation", required=False))
 
 
 class Verdict(NamedTuple):
@@ -59,15 +59,17 @@ def apply_reviews(dataset: Dataset, path: AnyPath) -> Dataset:
     Every verdict must match a row, so apply them before a validation set is split off.
     """
     verdicts = read_verdicts(path)
+    records = to_table(dataset).select(["text", "entities", "relations", "all_pairs"]).to_pylist()
+    labels = {NO_RELATION, *(each["label"] or NO_RELATION for record in records for each in record["relations"])}
+    spellings = {label: [each for each in labels if keyword(each) == keyword(label)] for label in labels}
+    given = dict(row for record in records for row in _review(record, verdicts, spellings))
+    _check_unedited(path, given)
     if not verdicts:
         raise InputError(f"{path}: the verdict column is empty; fill it in and save the file as CSV")
-    records = to_table(dataset).select(["text", "entities", "relations", "all_pairs"]).to_pylist()
-    labels = {relation["label"] or NO_RELATION for record in records for relation in record["relations"]}
-    applied = {key for record in records for key in _review(record, verdicts, labels)}
     for key, (verdict, *_) in verdicts.items():
-        if key not in applied:
+        if key not in given:
             raise verdict.error(f"no row has the id {key!r}; the data must be as it was when audited")
-    logger.info("Applied %d verdicts from %s", len(applied), path)
+    logger.info("Applied %d verdicts from %s", len(verdicts), path)
     relations = [record["relations"] for record in records]
     # Left to itself, `add_column` would hash every relation for its fingerprint.
     reviewed = dataset.remove_columns("relations").add_column(
@@ -76,18 +78,31 @@ def apply_reviews(dataset: Dataset, path: AnyPath) -> Dataset:
     return reviewed.select_columns(dataset.column_names)
 
 
-def _review(record: Record, verdicts: Mapping[str, list[Verdict]], labels: Set[str]) -> Iterator[str]:
-    """Change the record in place, and yield the id of each row that had a verdict."""
+def _review(
+    record: Record, verdicts: Mapping[str, list[Verdict]], spellings: Mapping[str, list[str]]
+) -> Iterator[tuple[str, str]]:
+    """Change the record in place, and yield each row's id and former label. An audit may have respelled the label."""
     spans = [(entity["start"], entity["end"]) for entity in record["entities"]]
     listed = len(record["relations"])
     for index, relation in enumerate([*record["relations"], *_unlisted_pairs(record)]):
-        label = relation["label"] or NO_RELATION
-        key = row_id(record["text"], spans[relation["head"]], spans[relation["tail"]], label)
-        if key in verdicts:
-            relation.update({"label": _agreed_label(verdicts[key], label, labels), "reviewed": True})
+        label, ends = relation["label"] or NO_RELATION, (spans[relation["head"]], spans[relation["tail"]])
+        keys = [row_id(record["text"], *ends, spelling) for spelling in spellings[label]]
+        if found := [verdict for key in keys for verdict in verdicts.get(key, ())]:
+            relation.update({"label": _agreed_label(found, label, spellings.keys()), "reviewed": True})
             if index >= listed:
                 record["relations"].append(relation)
-            yield key
+        yield from ((key, label) for key in keys)
+
+
+def _check_unedited(path: AnyPath, given: Mapping[str, str]) -> None:
+    """A correction typed over the label would be lost in silence."""
+    for line, row in read_table(path, _COLUMNS):
+        label, shown = given.get(row["id"].lower()), canonical_label(unguarded(row.get("relation", "")))
+        if label and row.get("relation") and keyword(label) != keyword(str(shown)):
+            raise InputError(
+                f"{path}, line {line}: the relation was changed from {label!r} to {shown!r}. Only verdicts count: "
+                "write each new label in the verdict column, and delete the relation column"
+            )
 
 
 def _unlisted_pairs(record: Record) -> list[Relation]:
@@ -127,9 +142,10 @@ def _named_label(verdict: Verdict, labels: Set[str]) -> str:
     name = canonical_label(verdict.text) or NO_RELATION
     if name in labels or name in (NO_RELATION, verdict.suggested):
         return name
-    matches = sorted(label for label in labels if label.casefold() == name.casefold())
-    if len(matches) == 1:
+    matches = sorted(label for label in labels if keyword(label) == keyword(name))
+    if matches:
         return matches[0]
     choices = ", ".join([*_CONFIRMS, *_REJECTS, "suggested"])
-    advice = " or ".join(map(repr, matches)) or f"one of {choices}, or the name of a relation in the data"
-    raise verdict.error(f"unknown verdict {verdict.text!r}; write {advice}")
+    raise verdict.error(
+        f"unknown verdict {verdict.text!r}; write one of {choices}, or the name of a relation in the data"
+    )

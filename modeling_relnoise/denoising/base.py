@@ -2,7 +2,8 @@
 
 import math
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar, Protocol
+from pkgutil import resolve_name
+from typing import Any, ClassVar, Protocol, get_type_hints
 
 import numpy as np
 
@@ -62,10 +63,16 @@ class Denoiser:
 
 
 def build_denoiser(name: str, settings: dict[str, Any]) -> Denoiser:
-    if name not in DENOISERS:
-        raise InputError(f"unknown denoiser {name!r}; choose from {', '.join(DENOISERS)}")
-    check_settings(f"the denoiser {name}", settings, {each.name: each.type for each in fields(DENOISERS[name])})
-    return DENOISERS[name](**settings)
+    """`name` is a denoiser's own, or `module:Class`."""
+    try:
+        kind = resolve_name(name) if ":" in name else DENOISERS.get(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"cannot import the denoiser {name}: {error}") from error
+    if not (isinstance(kind, type) and issubclass(kind, Denoiser)):
+        raise InputError(f"unknown denoiser {name!r}; choose from {', '.join(DENOISERS)}, or give module:Class")
+    types = get_type_hints(kind)
+    check_settings(f"the denoiser {name}", settings, {each.name: types[each.name] for each in fields(kind)})
+    return kind(**settings)
 
 
 def check_form(form: str) -> None:

@@ -12,6 +12,7 @@ from safetensors import safe_open
 from safetensors.numpy import save_file
 
 from modeling_relnoise.models.corpus import Corpus
+from modeling_relnoise.models.schema import InputError
 
 logger = logging.getLogger(__name__)
 
@@ -60,14 +61,17 @@ class Plan:
         for name, value in {**values, "reasons": texts.index(reason)}.items():
             arrays[name] = getattr(self, name).copy()
             arrays[name][examples] = value
+        _check_range("targets", values.get("targets", 0), 1)
+        _check_range("weights", values.get("weights", 0), float(np.finfo(np.float32).max))
         return replace(self, reason_texts=texts, **arrays)
 
     def drop(self, examples: np.ndarray, reason: str) -> "Plan":
         return self.change(examples, reason, weights=0)
 
     def soften(self, examples: np.ndarray, reason: str, trust: ArrayLike) -> "Plan":
-        """Scales these examples' relations by `trust`, a number or [example, relation]; no relation gets the rest."""
-        targets = self.targets[examples] * np.asarray(trust, np.float32)
+        """Scales their relations by `trust`, a number, [example] or [example, relation]; no relation gets the rest."""
+        trust = np.asarray(trust, np.float32)
+        targets = self.targets[examples] * (trust[:, None] if trust.ndim == 1 else trust)
         targets[:, 0] = 1 - targets[:, 1:].max(axis=1)
         return self.change(examples, reason, targets=targets)
 
@@ -113,3 +117,9 @@ class Plan:
         with safe_open(path, "numpy") as file:
             notes = {name: json.loads(text) for name, text in file.metadata().items()}
             return cls(**{name: file.get_tensor(name) for name in _ARRAYS}, **notes)
+
+
+def _check_range(name: str, values: ArrayLike, most: float) -> None:
+    values = np.asarray(values, np.float32)
+    if (outside := values[~((values >= 0) & (values <= most))]).size:
+        raise InputError(f"a plan's {name} cannot be {outside[0]}")

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from modeling_relnoise.models.schema import NO_RELATION, Record
+from modeling_relnoise.models.schema import NO_RELATION, Record, keyword
 
 Metrics = dict[str, float | None]
 
@@ -31,6 +31,11 @@ class PRCurve(NamedTuple):
     def auc(self) -> float:
         """The trapezoid area, starting at the first candidate as is usual in distant supervision."""
         return float(np.trapezoid(self.precision, self.recall))
+
+    @property
+    def average_precision(self) -> float:
+        """Unlike `auc`, it counts the first candidate, and so is 1 for a perfect ranking of however few facts."""
+        return float(self.precision @ np.diff(self.recall, prepend=0))
 
 
 def precision_recall_f1(hits: int, predicted: int, true: int) -> dict[str, float]:
@@ -102,6 +107,7 @@ def bag_metrics(scores: np.ndarray, gold: np.ndarray, pair_ids: ArrayLike, thres
     decided = sentence_metrics(scores > threshold, gold)
     return {
         "auc": curve.auc if gold[:, 1:].any() else None,
+        "average_precision": curve.average_precision if gold[:, 1:].any() else None,
         **{f"p@{n}": float(curve.precision[n - 1]) if n <= len(curve.precision) else None for n in PRECISION_RANKS},
         "bag_micro_f1": decided["f1"],
         "bag_macro_f1": decided["macro_f1"],
@@ -134,7 +140,7 @@ def triple_candidates(
     best: dict[tuple, float] = {}
     for row, prediction in enumerate(predictions):
         for triple in prediction["triples"]:
-            key = row, _name(triple["head"]), triple["relation"], _name(triple["tail"])
+            key = row, _name(triple["head"]), keyword(triple["relation"]), _name(triple["tail"])
             best[key] = max(triple["score"], best.get(key, 0))
     return np.array(list(best.values())), np.array([key in gold for key in best], bool), len(gold)
 
@@ -196,11 +202,13 @@ def _match_keys(extractions: Sequence[Mapping[str, Any]], typed: bool) -> dict[s
         return entity["start"], entity["end"]
 
     def typed_span(entity: Mapping[str, Any]) -> tuple:
-        return span(entity), entity.get("type") if typed else None
+        return span(entity), keyword(entity.get("type") or "") if typed else None
 
     triples = [(row, triple) for row, extraction in enumerate(extractions) for triple in extraction["triples"]]
     keys: dict[str, set[tuple]] = {
-        prefix: {(row, key(triple["head"]), triple["relation"], key(triple["tail"])) for row, triple in triples}
+        prefix: {
+            (row, key(triple["head"]), keyword(triple["relation"]), key(triple["tail"])) for row, triple in triples
+        }
         for prefix, key in {"": _name, "boundary_": span, "strict_": typed_span}.items()
     }
     keys["entity_"] = {

@@ -79,6 +79,5 @@ class LabelledSet:
             threshold = metrics.best_threshold(scores, hits, facts)
         said = [each | {"triples": [t for t in each["triples"] if t["score"] > threshold]} for each in found]
         curve = metrics.pr_curve(scores, hits, facts)
-        return Evaluation(
-            {**metrics.extraction_metrics(said, records), "auc": curve.auc, "threshold": threshold}, curve
-        )
+        ranking = {"auc": curve.auc, "average_precision": curve.average_precision}
+        return Evaluation({**metrics.extraction_metrics(said, records), **ranking, "threshold": threshold}, curve)

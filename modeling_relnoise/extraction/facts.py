@@ -13,6 +13,7 @@ from modeling_relnoise.data.files import AnyPath
 from modeling_relnoise.data.knowledge_base import Entry, Facts, KnowledgeBase, as_knowledge_base
 from modeling_relnoise.data.matching import MAX_NAMES_IN_SENTENCE, fold
 from modeling_relnoise.extraction.entities import EntityFinder, knowledge_base_finder, ner_finder, type_translator
+from modeling_relnoise.models.pipeline import RelationExtractionPipeline
 from modeling_relnoise.models.prediction import Predictor
 from modeling_relnoise.models.schema import InputError, Record
 
@@ -58,7 +59,7 @@ class ExtractedFact(TypedDict):
 
 
 def extract_facts(
-    model: Predictor | AnyPath,
+    model: RelationExtractionPipeline | Predictor | AnyPath,
     documents: Documents,
     kb: KnowledgeBase | Facts | None = None,
     ner_model: str | None = None,
@@ -69,6 +70,8 @@ def extract_facts(
     """
     if isinstance(model, str | PathLike):
         model = Predictor.from_pretrained(model)
+    elif isinstance(model, RelationExtractionPipeline):
+        model = model.predictor
     kb = None if kb is None else as_knowledge_base(kb)
     find_entities = _entity_finder(model, kb, ner_model)
     facts: dict[tuple[str, str, str], ExtractedFact] = {}

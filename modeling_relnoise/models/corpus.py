@@ -1,14 +1,14 @@
 """Records as flat arrays. Each distinct sentence is tokenised once, however many rows hold it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from .arrays import distinct, number_sets, offsets_of, owners, ranges
-from .schema import NO_RELATION, InputError, Record
+from .schema import NO_RELATION, InputError, Record, keyword
 from .tokens import Tokens
 
 UNLABELLED = -1
@@ -31,6 +31,14 @@ class Coded(NamedTuple):
         """Each row's place in `known`."""
         places = {value: place for place, value in enumerate(known)}
         return np.array([places.get(value, default) for value in self.values], np.int64)[self.codes]
+
+    def spelled_as(self, known: Sequence[str]) -> "Coded":
+        """With one spelling of each keyword: a known one, or else the first."""
+        if set(self.values) <= {None, *known}:
+            return self
+        spellings = {keyword(name): name for name in reversed([*known, *filter(None, self.values)])}
+        merged = Coded.of(name if not name or name in known else spellings[keyword(name)] for name in self.values)
+        return Coded(merged.values, merged.codes[self.codes])
 
 
 @dataclass(frozen=True)
@@ -64,6 +72,9 @@ class Columns:
             labels=Coded.of(relation.get("label") for relation in relations),
             reviewed=np.array([bool(relation.get("reviewed")) for relation in relations], bool),
         )
+
+    def spelled_as(self, relations: list[str], entity_types: list[str]) -> "Columns":
+        return replace(self, labels=self.labels.spelled_as(relations), types=self.types.spelled_as(entity_types))
 
 
 class Mentions(NamedTuple):
@@ -102,6 +113,7 @@ class Corpus:
     @classmethod
     def of(cls, columns: Columns, tokens: Tokens, relations: list[str], entity_types: list[str]) -> "Corpus":
         _check_places(columns, tokens)
+        columns = columns.spelled_as(relations, entity_types)
         mentions, mention_of_entity = _merge_mentions(columns, tokens, entity_types)
         relations = relations + sorted(set(columns.labels.values) - {None, *relations})
         records, pairs, labels, reviewed = _list_rows(columns, relations)

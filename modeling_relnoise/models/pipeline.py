@@ -52,6 +52,8 @@ class RelationExtractionPipeline(Pipeline):
                 raise TypeError(f"the pipeline has no parameter {unknown[0]!r}")
             inputs = {"text": inputs, **pair}
         threshold = self._forward_params.get("threshold") if threshold is None else threshold
+        if not 0 <= (threshold or 0) <= 1:
+            raise InputError(f"threshold must be from 0 to 1, not {threshold}")
         if isinstance(inputs, str | Mapping) or not isinstance(inputs, Iterable):
             return self._forward([self.preprocess(inputs)], threshold)[0]
         if hasattr(inputs, "iterrows") and hasattr(inputs, "to_dict"):

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 from safetensors import SafetensorError
-from transformers import AutoConfig, AutoModel, AutoProcessor, logging
+from transformers import CONFIG_NAME, AutoConfig, AutoModel, AutoProcessor, logging
 
 from .arrays import offsets_of
 from .base_model import RelNoisePreTrainedModel
@@ -59,6 +59,9 @@ class Predictor:
     @classmethod
     def from_pretrained(cls, folder_or_id: str | PathLike[str]) -> "Predictor":
         """Loads both, with the model on the accelerator if there is one."""
+        if (folder := Path(folder_or_id)).is_dir() and not (folder / CONFIG_NAME).exists():
+            unfinished = "; finish its training with --resume_from_checkpoint true" * any(folder.glob("checkpoint-*"))
+            raise InputError(f"cannot load a model from {folder}: it has no {CONFIG_NAME}{unfinished}")
         with loading(folder_or_id, "a model"):
             config = AutoConfig.from_pretrained(folder_or_id, trust_remote_code=False)
             if isinstance(config, RelNoiseConfig):
@@ -120,6 +123,8 @@ class Predictor:
                 ", ".join(self.entity_types),
             )
         shapes = {"logits": (self.config.num_labels,), "vectors": (self.model.vector_size,), "divergence": ()}
+        if unknown := [name for name in fields if name not in shapes]:
+            raise InputError(f"the model has no output {unknown[0]!r}; choose from {', '.join(shapes)}")
         outputs = {name: np.empty((len(examples), *shapes[name]), np.float32) for name in fields}
         with self._inference():
             for part in self._parts(corpus, units):

@@ -9,6 +9,11 @@ class InputError(ValueError):
     """A fault in what the user gave. Commands show its message as one line, without a traceback."""
 
 
+def keyword(name: str) -> str:
+    """The same for each way of typing a relation or a type, such as "Born in." and "born_in"."""
+    return " ".join(name.replace("_", " ").casefold().split()).removesuffix(".")
+
+
 class Entity(TypedDict):
     """An end-exclusive span of characters. Without an `id`, equal names in any letter case are one entity."""
 

@@ -78,7 +78,7 @@ class RelNoiseTrainingArguments(TrainingArguments):
     logging_strategy: str = "epoch"
     save_total_limit: int | None = 2
     load_best_model_at_end: bool = True
-    metric_for_best_model: str | None = "auc"
+    metric_for_best_model: str | None = "average_precision"
     # Testing every loss for NaN would make a GPU wait at each step.
     logging_nan_inf_filter: bool = False
     save_steps: float | None = _flag(None, "Save after this many steps, and not after each round.")

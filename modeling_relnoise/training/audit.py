@@ -109,7 +109,7 @@ def _reason(relations: list[str], label: int, belief: float, entailed: float, ri
         return f"A model that never saw this pair reads {reading if rival_belief >= 0.1 else 'no relation'}."
     parts = [f"A model that never saw this pair gives the label {belief:.0%}"]
     if rival_belief > belief and rival_belief >= 0.1:
-        parts.append(f"it prefers {reading}")
+        parts.append(f"it prefers {reading}" if rival_belief >= 0.5 else f"its likeliest relation is {reading}")
     if not np.isnan(entailed):
         parts.append(f"the entailment model gives the label {entailed:.0%}")
     return "; ".join(parts) + "."

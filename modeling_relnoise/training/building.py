@@ -55,11 +55,11 @@ def build_model(
     if saved:
         _check_shapes(saved.model, config)
 
-    columns = columns_of(as_records(dataset))
-    relations = _extended(saved.config.relations if saved else [NO_RELATION], columns.labels)
+    relations, types = (saved.config.relations, saved.entity_types) if saved else ([NO_RELATION], [])
+    columns = columns_of(as_records(dataset)).spelled_as(relations, types)
+    relations, types = _extended(relations, columns.labels), _extended(types, columns.types)
     if not set(columns.labels.values) - {None, NO_RELATION}:
         raise InputError("the training data has no row labelled with a relation")
-    types = _extended(saved.entity_types if saved else [], columns.types)
     multi_label = model_class.finds_entities or is_multi_label(columns) or bool(saved and saved.config.multi_label)
     from_data = {
         "id2label": dict(enumerate(relations)),

@@ -1,5 +1,6 @@
 """The small, short-lived PCNNs that judge held-out labels."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -38,7 +39,9 @@ def train_judge(
     torch.manual_seed(seed)
     judge = _new_judge(model, hide_names).train()
     windows = PairProcessor(processor.tokenizer, processor.relations, processor.entity_types, CONTEXT_TOKENS)
-    batches = RoundBatches(judge, windows, corpus, RECIPE.batch_size, negatives_per_positive=1, examples=examples)
+    # Sampling the negatives saves time but inflates belief in wrong labels, and a small corpus has time to spare.
+    negatives = math.inf if examples.sum() * RECIPE.max_rounds <= RECIPE.steps * RECIPE.batch_size else 1
+    batches = RoundBatches(judge, windows, corpus, RECIPE.batch_size, negatives, examples=examples)
     rounds = RECIPE.rounds(len(batches))
     optimizer = torch.optim.Adam(judge.parameters(), RECIPE.learning_rate, fused=True)
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, rounds * len(batches))

@@ -10,7 +10,13 @@ from modeling_relnoise.training.rounds import Rounds
 
 logger = logging.getLogger(__name__)
 
-SHOWN = {"loss": "loss", "eval_precision": "validation precision", "eval_recall": "recall", "eval_f1": "F1"}
+SHOWN = {
+    "loss": "loss",
+    "eval_precision": "validation precision",
+    "eval_recall": "recall",
+    "eval_f1": "F1",
+    "eval_average_precision": "average precision",
+}
 
 
 class Progress(TrainerCallback):

@@ -9,6 +9,7 @@ import torch
 from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
 from modeling_relnoise.denoising import Denoiser, Plan
+from modeling_relnoise.models.schema import InputError
 from modeling_relnoise.training import processes
 from modeling_relnoise.training.batches import RoundBatches
 from modeling_relnoise.training.evidence import ModelEvidence
@@ -68,4 +69,7 @@ class Rounds(TrainerCallback):
         # Whether a plan is computed or loaded from a checkpoint, training must draw the same random numbers.
         with torch.random.fork_rng([] if model.device.type == "cpu" else [model.device], device_type=model.device.type):
             torch.manual_seed(int(rng.integers(2**31)))
-            return processes.agreed(self.denoiser.plan(evidence, self.plan).safeguarded(corpus))
+            plan = self.denoiser.plan(evidence, self.plan)
+        if not isinstance(plan, Plan):
+            raise InputError(f"{type(self.denoiser).__name__}.plan must return a Plan, not {type(plan).__name__}")
+        return processes.agreed(plan.safeguarded(corpus))

@@ -62,6 +62,8 @@ class RelNoiseTrainer(Publishing):
         **kwargs: Any,
     ) -> None:
         args, recipe = copy.copy(args), recipe_for(model.config)
+        if not isinstance(denoiser, Denoiser | None):
+            raise InputError(f"denoiser must be an object of a Denoiser class, such as DCRE(), not {denoiser!r}")
         self.denoiser = denoiser or build_denoiser(
             args.denoiser or recipe.denoiser, cast(dict, args.denoiser_settings or {})
         )
@@ -139,6 +141,7 @@ class RelNoiseTrainer(Publishing):
         if self.best:
             self.model.load_state_dict(self.best.weights)
             self.rounds.plan, self.best = self.best.plan, None
+            logger.info("Keeping the weights of round %d.", self.plan.round + 1)
         self.validation_metrics = self._score(self.validation, None)
         self.model.config.threshold = self.validation_metrics["threshold"]
         if not self.validation_metrics["f1"]:
@@ -220,7 +223,7 @@ class RelNoiseTrainer(Publishing):
         static = isinstance(self.model, PCNNModel) and not (self.model.config.backbone or args.torch_compile)
         return args.cuda_graphs and args.device.type == "cuda" and plain and stock_loss and static
 
-    def _clip_grad_norm(self, model: torch.nn.Module) -> torch.Tensor:
+    def _clip_grad_norm(self, model: torch.nn.Module) -> torch.Tensor | None:
         return self._graphed.gradient_norm if self._graphed else super()._clip_grad_norm(model)
 
     def _get_grad_norm(self, model: torch.nn.Module, grad_norm: torch.Tensor | None = None) -> torch.Tensor | None:

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pytest
 from support import CLEAN, UNSEEN, one_pair_each
+from transformers import HfArgumentParser
 
-from modeling_relnoise import Predictor, RelNoiseTrainer
+from modeling_relnoise import Predictor, RelNoiseTrainer, RelNoiseTrainingArguments
 from modeling_relnoise.commands import predict
-from relnoise_cli import main
+from relnoise_cli import check_training_flags, main
 
 pytestmark = pytest.mark.usefixtures("offline")
 
@@ -232,3 +233,55 @@ def test_a_model_that_learned_from_types_says_once_that_the_input_has_none(saved
     assert "head_type" not in caplog.text
     relnoise("predict", saved("pcnn"), write("untyped.jsonl", [GOOD_ROW] * 2), "--output_file", "found.jsonl")
     assert caplog.text.count("(LOCATION, ORGANIZATION, PERSON), so it may miss") == 1
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [(["--epochs", "3"], "did you mean --num_train_epochs?"), (["--train_file", "lost.csv"], "No such file")],
+)
+def test_a_mistaken_flag_or_path_is_refused_without_importing_torch(words, message):
+    command = [sys.executable, "-X", "importtime", "-m", "relnoise_cli", *TRAIN, *words]
+    run = subprocess.run(command, capture_output=True, text=True)
+    assert run.returncode and message in run.stderr and "torch" not in run.stderr
+
+
+def test_the_quick_check_of_flags_knows_every_training_flag():
+    flags = HfArgumentParser(RelNoiseTrainingArguments, add_help=False)._option_string_actions
+    assert len(flags) > 100
+    check_training_flags("train", list(flags))
+
+
+def test_an_interrupted_run_says_how_to_go_on(monkeypatch, capsys, refusal):
+    def interrupt(*_):
+        Path("out/checkpoint-1").mkdir(parents=True)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(RelNoiseTrainer, "train", interrupt)
+    with pytest.raises(SystemExit, match="130"):
+        relnoise(*TRAIN)
+    assert "--resume_from_checkpoint true" in capsys.readouterr().err
+    assert "--resume_from_checkpoint true" in refusal("evaluate", "out", "test.jsonl")
+
+
+OWN_DENOISER = """
+from __future__ import annotations
+from dataclasses import dataclass
+from modeling_relnoise import Denoiser
+
+@dataclass
+class DropFirst(Denoiser):
+    count: int = 1
+
+    def plan(self, evidence, previous):
+        return previous.drop(evidence.corpus.positives[: self.count], "came first")
+"""
+
+
+def test_a_denoiser_is_imported_from_the_working_directory(monkeypatch, refusal):
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    Path("own_denoisers.py").write_text(OWN_DENOISER)
+    assert "cannot import the denoiser" in refusal(*TRAIN, "--denoiser", "own_denoisers:Misspelled")
+    flags = ["--denoiser_settings", '{"count": 3}', "--num_train_epochs", 2, "--audit_file", "trail.jsonl"]
+    relnoise(*TRAIN, "--denoiser", "own_denoisers:DropFirst", *flags)
+    dropped = {(row["text"], *row["h"]["pos"], *row["t"]["pos"]) for row in read("trail.jsonl") if row["noise_score"]}
+    assert len(dropped) == 3

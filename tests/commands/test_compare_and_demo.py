@@ -48,4 +48,10 @@ def test_the_demo_corrects_far_more_than_it_spoils_and_finds_new_facts(capsys):
 
 def test_compare_refuses_settings_that_it_would_ignore(tmp_path):
     with pytest.raises(SystemExit, match="its default settings"):
-        main(["compare", "--train_file=a", "--test_file=b", f"--output_dir={tmp_path}", "--denoiser_settings={}"])
+        main(
+            [
+                "compare",
+                *(f"--{name}={tmp_path}" for name in ("train_file", "test_file", "output_dir")),
+                "--denoiser_settings={}",
+            ]
+        )

@@ -88,7 +88,6 @@ def test_a_sheet_as_a_spreadsheet_saves_it(sheet):
     ("lines", "message"),
     [
         ([f"{BORN},ok,", f"{DIED},maybe,"], ", line 3: unknown verdict 'maybe'"),
-        ([f"{BORN},died,"], ", line 2: unknown verdict 'died'; write 'DIED' or 'Died'"),
         ([f"{BORN},ok,", f"{BORN},no,"], ", line 3: the verdict 'no' conflicts with 'ok' on line 2"),
         ([f"{BORN},ok,", "row_gone,ok,"], ", line 3: no row has the id 'row_gone'"),
         ([",Total,"], ", line 2: the verdict 'Total' has no id"),
@@ -112,3 +111,14 @@ def test_round_trip_through_an_audit(tmp_path):
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([header, cells])
     assert outcome(apply_reviews(records("born_in"), path)) == [[("-left", True)]]
+
+
+def test_a_label_corrected_in_place_is_not_lost_in_silence(sheet):
+    path = sheet(f"{DIED},ok,died", f"{BORN},,Died", header="id,verdict,relation")
+    with pytest.raises(InputError, match="line 3: the relation was changed from 'born_in' to 'Died'"):
+        apply_reviews(records("born_in", "Died"), path)
+
+
+def test_a_verdict_reaches_every_spelling_of_its_label(sheet):
+    reviewed = apply_reviews(records("born_in", "Born In", "Died"), sheet(f"{BORN},wrong,", f"{DIED},born in,"))
+    assert outcome(reviewed) == [[("NA", True)], [("NA", True)], [("Born In", True)]]

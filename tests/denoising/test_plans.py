@@ -211,3 +211,13 @@ def test_a_plan_survives_saving(tmp_path):
 def test_bad_settings_are_refused(name, settings, message):
     with pytest.raises(InputError, match=message):
         prepared(name, BAGS, settings)
+
+
+def test_a_plan_takes_one_trust_for_each_example_and_refuses_impossible_values():
+    corpus = prepared("none", [row("Ada", "of", "York", "born"), row("Bea", "in", "Hull", "died")])[1].corpus
+    plan = Plan.as_given(corpus)
+    assert plan.soften(corpus.positives, "", [0.25, 0.5]).targets.tolist() == [[0.75, 0.25, 0], [0.5, 0, 0.5]]
+    with pytest.raises(InputError, match="targets cannot be -2"):
+        plan.soften(corpus.positives, "", -2)
+    with pytest.raises(InputError, match="weights cannot be nan"):
+        plan.change(corpus.positives, "", weights=np.nan)

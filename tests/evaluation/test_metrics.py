@@ -90,6 +90,7 @@ def test_bag_metrics_by_hand():
     assert metrics.bag_metrics(scores, gold, pairs, 0.5) == pytest.approx(
         {
             "auc": (1 / 2 + 2 / 3) / 2 / 3,
+            "average_precision": (1 + 2 / 3) / 3,
             **dict.fromkeys(["p@100", "p@200", "p@300"]),
             "bag_micro_f1": 4 / 6,
             "bag_macro_f1": (2 / 3 + 1 + 0) / 3,
@@ -177,3 +178,9 @@ def test_auroc_counts_a_tie_as_half():
 def test_auroc_agrees_with_scikit_learn(seed):
     scores, gold, _ = (array.ravel() for array in tied_sample(seed))
     assert metrics.noise_metrics(scores, gold)["auroc"] == pytest.approx(roc_auc_score(gold, scores))
+
+
+def test_average_precision_prefers_a_perfect_ranking_of_one_fact_where_auc_does_not():
+    first, third = (metrics.pr_curve(np.array([3, 2, 1]), np.arange(3) == place, facts=1) for place in (0, 2))
+    assert first.auc < third.auc
+    assert (first.average_precision, third.average_precision) == pytest.approx((1, 1 / 3))

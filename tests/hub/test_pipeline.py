@@ -118,6 +118,8 @@ def test_the_threshold_can_be_changed(load, saved):
     row = {"text": TEXT, "head": "Ada", "tail": "York"}
     assert load("pcnn")(row, threshold=0)["relations"]
     assert load("pcnn")(UNSEEN[0], threshold=0)["triples"]
+    with pytest.raises(ValueError, match="threshold must be from 0 to 1"):
+        load("pcnn")(row, threshold=50)
     strict = pipeline("relation-extraction", model=saved("joint"), threshold=1)
     assert not any(each["triples"] for each in strict(UNSEEN[:10]))
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import networkx as nx
 import pytest
 import torch
-from transformers import BertConfig, BertForTokenClassification, BertModel, BertTokenizer
+from transformers import BertConfig, BertForTokenClassification, BertModel, BertTokenizer, pipeline
 
 from modeling_relnoise.commands import extract, label, train
 from modeling_relnoise.data.invented import write_world
@@ -164,3 +164,9 @@ def test_label_train_and_extract_find_the_facts_that_the_table_lacks(tmp_path):
         best = fact["evidence"][0]
         sentence = Path(best["source"]).read_text()[best["offset"] :]
         assert sentence[best["tail"]["start"] : best["tail"]["end"]] == fact["tail"]
+
+
+def test_a_loaded_pipeline_extracts_what_its_folder_does(saved):
+    texts, folder = ["Adela Alvorn was born in Arnwick."], saved("joint")
+    facts = extract_facts(pipeline("relation-extraction", model=folder), texts)
+    assert facts and facts == extract_facts(folder, texts)

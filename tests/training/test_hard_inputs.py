@@ -199,3 +199,13 @@ def test_without_validation_data_a_share_is_held_out_by_entity_pair(tmp_path):
     )
     assert held_out and not trained & held_out
     assert len(trainer.train_dataset) + len(trainer.eval_dataset) == len(rows)
+
+
+def test_labels_and_types_are_the_same_however_they_are_typed(predictor):
+    typed = pair(BORN["text"], "Adela Alvorn", "Arnwick", "Born In.", ("person", "Location"))
+    config = small_model("pcnn", [BORN, WORKS, typed])[0].config
+    assert config.relations == ["NA", "born_in", "works_for"]
+    assert config.entity_types == ["LOCATION", "ORGANIZATION", "PERSON"]
+    assert not config.multi_label
+    np.testing.assert_array_equal(scores(predictor, [typed]), scores(predictor, [BORN]))
+    assert LabelledSet(as_records([typed]), predictor.processor).evaluate(predictor).metrics["recall"] == 1
