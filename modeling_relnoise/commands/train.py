@@ -11,6 +11,7 @@ from modeling_relnoise.data.output import check_not_input
 from modeling_relnoise.data.reading import read_records
 from modeling_relnoise.data.reviews import apply_reviews
 from modeling_relnoise.data.sources import load_named
+from modeling_relnoise.data.splits import split_by_pair
 from modeling_relnoise.evaluation.audit_report import check_audit_path, write_audit
 from modeling_relnoise.models.schema import InputError
 from modeling_relnoise.training.arguments import parse_arguments
@@ -49,16 +50,20 @@ def run(
     starting_point(args)
     splits = load_named(dataset) if dataset else {"train": read_records(str(train_file))}
     validation = read_records(validation_file) if validation_file else splits.get("validation")
-    records = reduce(apply_reviews, reviews, splits["train"])
+    records = reduce(apply_reviews, reviews, splits.pop("train"))
+    total = len(records)
 
     network, processor = build_model(model, records, word_vectors, backbone, args.seed, **model_settings or {})
+    if validation is None:
+        # The Trainer would do the same, but here the unsplit copy can be freed.
+        records, validation = split_by_pair(records)
     trainer = RelNoiseTrainer(network, args, records, processor, validation)
     trainer.train()
     trainer.save_model()
     if trainer.is_world_process_zero():
         if audit_file:
             write_audit(audit_trail(trainer.train_dataset, trainer.corpus, trainer.plan), audit_file)
-            if held_out := len(records) - len(trainer.train_dataset):
+            if held_out := total - len(records):
                 logger.info("%s leaves out the %s records held out for validation", audit_file, f"{held_out:,}")
         if patterns := trainer.plan.memory.get("patterns"):
             Path(output_dir, "patterns.json").write_text(json.dumps(patterns, indent=1, ensure_ascii=False), "utf-8")

@@ -1,4 +1,8 @@
-"""From a `Dataset` of records to flat columns, without a Python loop over its rows."""
+"""From a `Dataset` of records to flat columns, without building its rows in Python."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +13,29 @@ from modeling_relnoise.data.records import to_table
 from modeling_relnoise.models.arrays import distinct, offsets_of, owners
 from modeling_relnoise.models.corpus import Coded, Columns
 from modeling_relnoise.models.schema import NO_RELATION, InputError
+
+STRINGS_AT_ONCE = 10_000
+
+
+class ArrowStrings(Sequence[str]):
+    """Some rows of a column, in ascending order, which become Python strings only while they are in use."""
+
+    def __init__(self, column: pa.ChunkedArray, rows: np.ndarray) -> None:
+        self.column, self.rows = column, rows
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, index: Any) -> Any:
+        rows = self.rows[index]
+        if not isinstance(index, slice):
+            return self.column[int(rows)].as_py()
+        # `take` would first join all the chunks that it is given.
+        return self.column[rows[0] : rows[-1] + 1].take(rows - rows[0]).to_pylist() if len(rows) else []
+
+    def __iter__(self) -> Iterator[str]:
+        for first in range(0, len(self), STRINGS_AT_ONCE):
+            yield from self[first : first + STRINGS_AT_ONCE]
 
 
 def columns_of(records: Dataset) -> Columns:
@@ -21,7 +48,7 @@ def columns_of(records: Dataset) -> Columns:
         return np.stack([pc.struct_field(structs, name).to_numpy() for name in names], axis=1).astype(np.int32)
 
     return Columns(
-        texts=_coded(table["text"]),
+        texts=_coded_in_place(table["text"]),
         all_pairs=table["all_pairs"].to_numpy(),
         entity_counts=pc.list_value_length(table["entities"]).to_numpy().astype(np.int64),
         spans=numbers(entities, "start", "end"),
@@ -45,6 +72,10 @@ def is_multi_label(columns: Columns) -> bool:
 
 
 def _coded(column: pa.ChunkedArray) -> Coded:
-    # Ordinary strings hold 2 GB at most, which the distinct sentences of a large corpus exceed.
-    encoded = column.cast(pa.large_string()).dictionary_encode(null_encoding="encode").combine_chunks()
-    return Coded(encoded.dictionary.to_pylist(), encoded.indices.to_numpy())
+    # Piece by piece, because Arrow's own dictionary would be two more copies of every sentence.
+    return Coded.of(chain.from_iterable(piece.to_pylist() for piece in column.chunks))
+
+
+def _coded_in_place(column: pa.ChunkedArray) -> Coded:
+    codes = _coded(column).codes
+    return Coded(ArrowStrings(column, np.unique(codes, return_index=True)[1]), codes)

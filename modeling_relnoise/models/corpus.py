@@ -1,8 +1,10 @@
 """Records as flat arrays. Each distinct sentence is tokenised once, however many rows hold it."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -18,13 +20,13 @@ MAX_ENTITIES = 500
 class Coded(NamedTuple):
     """A column of strings, as its distinct values and an index into them for each row."""
 
-    values: list
+    values: Sequence
     codes: np.ndarray
 
     @classmethod
     def of(cls, column: Iterable[str | None]) -> "Coded":
-        seen: dict[str | None, int] = {}
-        codes = np.array([seen.setdefault(value, len(seen)) for value in column], np.int64)
+        seen: dict[str | None, int] = defaultdict(count().__next__)
+        codes = np.fromiter(map(seen.__getitem__, column), np.int32)
         return cls(list(seen), codes)
 
     def among(self, known: Sequence[str | None], default: int) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The only way from text to tensors, in training and in use."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -85,6 +86,11 @@ class PairProcessor(RelNoiseProcessor):
         super().__init__(tokenizer, relations, entity_types)
         self.context_tokens = context_tokens
         self.max_length = max_length
+
+    def corpus(self, columns: Columns) -> Corpus:
+        corpus, nowhere = super().corpus(columns), np.empty(0, np.int32)
+        # Once the entities are placed, windows need only the ids, which are a third of the tokens' memory.
+        return replace(corpus, tokens=replace(corpus.tokens, starts=nowhere, ends=nowhere))
 
     def units(self, corpus: Corpus) -> np.ndarray:
         return np.arange(len(corpus))

@@ -96,15 +96,18 @@ class Tokens:
     def of(cls, texts: Sequence[str], tokenizer: Tokenizer) -> "Tokens":
         by_word = len(texts) >= MANY_TEXTS and isinstance(tokenizer.model, models.WordLevel)
         character_offsets = offsets_of(_lengths(texts))
-        place = np.promote_types(np.min_scalar_type(-character_offsets[-1] - 1), np.int32)
-        ids, starts, ends, lengths = ([np.empty(0, np.int32)] for _ in range(4))
+        place = np.int32 if character_offsets[-1] < 2**31 else np.int64
+        # These grow in place, where joining parts would hold a large corpus twice.
+        ids, starts, ends, lengths = (bytearray() for _ in range(4))
         for part, shift in zip(_in_parts(texts), character_offsets[::TEXTS_AT_ONCE], strict=False):
             encoded = (encode_by_word if by_word else encode)(part, tokenizer)
-            ids.append(encoded.ids)
-            starts.append((encoded.spans[:, 0] + shift).astype(place))
-            ends.append((encoded.spans[:, 1] + shift).astype(place))
-            lengths.append(encoded.lengths)
-        return cls(texts, _drain(ids), _drain(starts), _drain(ends), offsets_of(_drain(lengths)), character_offsets)
+            spans = (encoded.spans + shift).astype(place)
+            ids += encoded.ids.tobytes()
+            starts += spans[:, 0].tobytes()
+            ends += spans[:, 1].tobytes()
+            lengths += encoded.lengths.tobytes()
+        arrays = np.frombuffer(ids, np.int32), np.frombuffer(starts, place), np.frombuffer(ends, place)
+        return cls(texts, *arrays, offsets_of(np.frombuffer(lengths, np.int64)), character_offsets)
 
     @cached_property
     def lengths(self) -> np.ndarray:
@@ -133,10 +136,3 @@ def _in_parts(texts: Sequence[str]) -> Iterator[Sequence[str]]:
 
 def _lengths(items: Iterable[Sized]) -> np.ndarray:
     return np.fromiter(map(len, items), np.int64)
-
-
-def _drain(parts: list[np.ndarray]) -> np.ndarray:
-    """Joins the parts and lets go of them, so that a large corpus is never in memory twice."""
-    whole = np.concatenate(parts)
-    parts.clear()
-    return whole

@@ -1,6 +1,7 @@
 """Makes a model and its processor for a set of records: new, or continued from a saved one."""
 
 import inspect
+from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, Literal
@@ -115,7 +116,7 @@ def _extended(known: list[str], column: Coded) -> list[str]:
     return known + sorted(set(column.values) - {None, *known})
 
 
-def _new_vocabulary(word_vectors: str | Path | None, texts: list[str], size: int | None) -> Vocabulary:
+def _new_vocabulary(word_vectors: str | Path | None, texts: Sequence[str], size: int | None) -> Vocabulary:
     words, vectors = read_word_vectors(word_vectors) if word_vectors else ([], np.empty((0, size or 50), np.float32))
     if size not in (None, vectors.shape[1]):
         raise InputError(f"word_size is {size}, but the word vectors are {vectors.shape[1]} wide")

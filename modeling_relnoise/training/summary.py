@@ -5,6 +5,7 @@ from dataclasses import fields
 from hashlib import sha256
 from typing import Any
 
+import numpy as np
 from transformers import PreTrainedConfig
 
 from modeling_relnoise.denoising import Denoiser
@@ -76,7 +77,7 @@ def _corpus_digest(corpus: Corpus) -> str:
     for text in corpus.tokens.texts:
         digest.update(text.encode())
     for array in (corpus.tokens.ids, *corpus.mentions, *corpus.rows):
-        digest.update(array.tobytes())
+        digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()
 
 

@@ -1,5 +1,6 @@
 """Where a new model's words come from: a Hub encoder, a table of vectors, or the training text alone."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,7 +44,7 @@ def of_backbone(name: str) -> Vocabulary:
     return Vocabulary(tokenizer, settings, encoder.state_dict(prefix="backbone."))
 
 
-def of_saved_model(saved: Predictor, texts: list[str]) -> Vocabulary:
+def of_saved_model(saved: Predictor, texts: Sequence[str]) -> Vocabulary:
     """Its words as it has learned them, and the new words of the texts."""
     config, tokenizer = saved.config, saved.processor.tokenizer
     if config.backbone:
@@ -55,7 +56,7 @@ def of_saved_model(saved: Predictor, texts: list[str]) -> Vocabulary:
     return of_vectors(list(ids), vectors.detach().cpu().numpy(), texts, learns_all)
 
 
-def of_vectors(listed: list[str], vectors: np.ndarray, texts: list[str], learns_all: bool = False) -> Vocabulary:
+def of_vectors(listed: list[str], vectors: np.ndarray, texts: Sequence[str], learns_all: bool = False) -> Vocabulary:
     """The words of the texts, commonest first, and then every other listed word."""
     normalise = word_tokenizer().normalizer.normalize_str
     rows: dict[str, int] = {}

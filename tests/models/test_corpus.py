@@ -2,6 +2,7 @@ from itertools import permutations
 
 import numpy as np
 import pytest
+from datasets import concatenate_datasets
 from hypothesis import given
 from hypothesis import strategies as st
 from support import bare, pair
@@ -198,3 +199,12 @@ def test_tokens_do_not_depend_on_how_many_texts_are_taken_at_once(monkeypatch):
         WORDS[token - 1] for token in tokens.ids
     ]
     assert tokens.lengths.tolist() == list(range(20))
+
+
+def test_a_dataset_gives_its_distinct_texts_however_they_are_read(monkeypatch):
+    monkeypatch.setattr("modeling_relnoise.data.columns.STRINGS_AT_ONCE", 2)
+    parts = [as_records([bare(text) for text in part]) for part in ("aba", "bcb", "dae")]
+    texts, codes = columns_of(concatenate_datasets(parts)).texts
+    assert list(texts) == [texts[index] for index in range(len(texts))] == list("abcde")
+    assert (texts[1:4], texts[5:]) == (list("bcd"), [])
+    assert codes.tolist() == [0, 1, 0, 1, 2, 1, 3, 0, 4]
