@@ -41,7 +41,7 @@ class SparseConvolveAndPool(torch.autograd.Function):
             responses, owners = functional.conv2d(image, kernel)[0, :, 0].T, segments[first : first + CHUNK]
             pooled.scatter_reduce_(0, owners[:, None].expand_as(responses), responses, "amax")
             if any(ctx.needs_input_grad):
-                cells = np.flatnonzero(responses.numpy() == pooled.index_select(0, owners).numpy())
+                cells = (responses == pooled.index_select(0, owners)).flatten().nonzero().numpy()[:, 0]
                 leaders.append((cells + first * filters, responses.numpy().take(cells)))
         ctx.save_for_backward(tokens, weight, segments, pooled.nan_to_num_(torch.nan, posinf=0, neginf=0))
         ctx.leaders = leaders
@@ -68,7 +68,7 @@ class SparseConvolveAndPool(torch.autograd.Function):
             window, winner, share = windows[inside] - first, winners[inside], shares[inside]
             for shift, part in enumerate(_weighted_sums(weight, winner, share, window, len(chunk)).split(size, dim=1)):
                 token_gradient[first + shift : first + shift + len(chunk)] += part
-            order = np.argsort(winner.astype(np.int16), kind="stable")
+            order = np.argsort(winner.astype(np.min_scalar_type(filters)), kind="stable")
             weight_gradient += _weighted_sums(chunk, window.take(order), share.take(order), winner, filters)
         return token_gradient, weight_gradient, None, None
 

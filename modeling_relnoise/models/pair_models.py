@@ -155,7 +155,8 @@ class BiLSTMModel(PairModel):
         states = self.token_dropout(self.lstm(self.token_dropout(tokens), layout))
         if self.query is None:
             return RelationOutput(vectors=layout.max(states))
-        log_attention = layout.log_softmax(self.query(states.tanh()))
+        # tanh(h) is 2 sigmoid(2h) - 1, which a CPU computes sooner, and the softmax ignores the constant.
+        log_attention = layout.log_softmax(2 * self.query((2 * states).sigmoid_()))
         attention = log_attention.exp().to(states.dtype)
         guided = (distances[:, :1] * distances[:, 1:] <= 0).float()
         guide = guided / layout.spread(layout.sum(guided))

@@ -59,7 +59,8 @@ class RelationExtractionPipeline(Pipeline):
         if hasattr(inputs, "iterrows") and hasattr(inputs, "to_dict"):
             # Iterating over a DataFrame would give its column names.
             inputs = inputs.to_dict("records")
-        predictions = self._stream(inputs, max(batch_size or self.batch_size, 1), threshold)
+        rows = _dataset_rows(inputs) if hasattr(inputs, "column_names") and hasattr(inputs, "iter") else inputs
+        predictions = self._stream(rows, max(batch_size or self.batch_size, 1), threshold)
         return list(predictions) if isinstance(inputs, Sized) else predictions
 
     def preprocess(self, input_: Any) -> Query:
@@ -94,3 +95,9 @@ class RelationExtractionPipeline(Pipeline):
             return self.preprocess(input_)
         except InputError as error:
             raise InputError(f"input {number}: {error}") from None
+
+
+def _dataset_rows(dataset: Any) -> Iterator[dict[str, Any]]:
+    """A `datasets` dataset is many times quicker to read in batches than row by row."""
+    for columns in dataset.iter(INPUTS_AT_ONCE):
+        yield from (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))

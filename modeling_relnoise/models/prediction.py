@@ -1,6 +1,6 @@
 """From records to predictions: the one path behind the pipeline, the commands and evaluation."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from contextlib import contextmanager
 from itertools import pairwise
 from os import PathLike
@@ -26,7 +26,7 @@ logger = logging.get_logger(__name__)
 Prediction = dict[str, Any]
 
 # A CPU is quickest while a batch fits its cache; a GPU, when it is launched as seldom as possible.
-CPU_BATCH_TOKENS = 4096
+CPU_BATCH_TOKENS = 8192
 GPU_BATCH_TOKENS = 131_072
 
 
@@ -94,12 +94,14 @@ class Predictor:
         logits = torch.from_numpy(
             self.read(corpus, self.processor.units(corpus), ["logits"])["logits"][corpus.rows.examples]
         )
-        layout, multi_label = Ragged(torch.tensor([len(bag) for bag in bags])), self.config.multi_label
-        if pooling := getattr(self.config, "bag_pooling", None):
-            scores = probabilities(pool_bags(logits, layout, pooling), multi_label).numpy()
+        multi_label = self.config.multi_label
+        if len(records) == len(bags):
+            scores = probabilities(logits, multi_label).numpy()
+        elif pooling := getattr(self.config, "bag_pooling", None):
+            scores = probabilities(pool_bags(logits, _layout(bags), pooling), multi_label).numpy()
         else:
             # A softmax trained on single sentences gives logits that cannot be compared across them.
-            scores = pool_bags(probabilities(logits, multi_label), layout, "best").numpy()
+            scores = pool_bags(probabilities(logits, multi_label), _layout(bags), "best").numpy()
         names = self.config.relations
         predictions: list[Prediction] = [
             {"relations": [], "scores": dict(zip(names, row, strict=True))} for row in scores.tolist()
@@ -234,6 +236,10 @@ class Predictor:
         finally:
             if training:
                 self.model.train()
+
+
+def _layout(bags: Sequence[Sized]) -> Ragged:
+    return Ragged(torch.tensor([len(bag) for bag in bags]))
 
 
 def _describe(text: str, start: int, end: int, entity_type: str | None) -> Prediction:

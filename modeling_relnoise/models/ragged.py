@@ -43,19 +43,17 @@ class Ragged:
         shifted = values.float() - self.spread(self.max(values.detach()))
         return shifted - self.spread(self.sum(shifted.exp())).log()
 
-    def pad(self, values: Tensor) -> Tensor:
-        padded = values.new_zeros(self.mask.numel(), *values.shape[1:]).index_copy(0, self._slots, values)
+    def pad(self, values: Tensor, reverse: bool = False) -> Tensor:
+        """With `reverse`, each sequence runs backwards; its padding still comes last."""
+        padded = values.new_zeros(self.mask.numel(), *values.shape[1:]).index_copy(0, self._slots(reverse), values)
         return padded.unflatten(0, self.mask.shape)
 
-    def unpad(self, padded: Tensor) -> Tensor:
-        return padded.flatten(0, 1).index_select(0, self._slots)
+    def unpad(self, padded: Tensor, reverse: bool = False) -> Tensor:
+        return padded.flatten(0, 1).index_select(0, self._slots(reverse))
 
-    def reverse(self, values: Tensor) -> Tensor:
-        return values.index_select(0, self.spread(self.starts + self.lengths - 1) - self.positions)
-
-    @cached_property
-    def _slots(self) -> Tensor:
-        return self.rows * self.mask.shape[1] + self.positions
+    def _slots(self, reverse: bool) -> Tensor:
+        positions = self.spread(self.lengths - 1) - self.positions if reverse else self.positions
+        return positions.add(self.rows, alpha=self.mask.shape[1])
 
 
 def segment_max(values: Tensor, segments: Tensor, count: int) -> Tensor:

@@ -24,5 +24,5 @@ class BiLSTM(nn.Module):
         with torch.autocast(tokens.device.type, enabled=False):
             tokens = tokens.to(next(self.parameters()).dtype)
             ahead = layout.unpad(self.ahead(layout.pad(tokens))[0])
-            behind = layout.unpad(self.behind(layout.pad(layout.reverse(tokens)))[0])
-        return torch.cat([ahead, layout.reverse(behind)], dim=1)
+            behind = layout.unpad(self.behind(layout.pad(tokens, reverse=True))[0], reverse=True)
+        return torch.cat([ahead, behind], dim=1)

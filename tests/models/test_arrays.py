@@ -38,7 +38,9 @@ def test_ragged_operations_equal_those_on_each_sequence(lengths):
     assert_close(layout.mean(values), torch.stack([each.mean(0) for each in sequences]))
     assert_close(layout.max(values), torch.stack([each.amax(0) for each in sequences]))
     assert_close(layout.log_softmax(values), torch.cat([each.log_softmax(0) for each in sequences]))
-    assert_close(layout.reverse(values), torch.cat([each.flip(0) for each in sequences]))
+    backwards = layout.pad(values, reverse=True)
+    assert_close(layout.unpad(backwards), torch.cat([each.flip(0) for each in sequences]))
+    assert_close(layout.unpad(backwards, reverse=True), values)
     assert_close(layout.pad(values), pad_sequence(sequences, batch_first=True))
     assert_close(layout.unpad(layout.pad(values)), values)
 
