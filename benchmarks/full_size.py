@@ -1,6 +1,5 @@
 """`relnoise train` and `predict` at the size of NYT-10 and ten times that. The rows are for timing only."""
 
-import os
 import random
 import re
 import subprocess
@@ -18,6 +17,12 @@ from timing import TRAIN, Row
 from modeling_relnoise.data.output import write_jsonl
 
 SIZES = (520_000, 5_000_000)
+# A child's peak starts at its parent's size, so a small process stands between.
+WITH_PEAK_MEMORY = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def varied_rows() -> Iterator[dict]:
@@ -39,14 +44,14 @@ def varied_rows() -> Iterator[dict]:
 
 def run_command(*arguments: object) -> tuple[list[float], float, float]:
     """When each round began, and the seconds and gigabytes that the command took."""
-    start, command = time.perf_counter(), [sys.executable, "-m", "relnoise_cli", *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
-        lines = [(time.perf_counter() - start, line) for line in process.stderr or ()]
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    command = [sys.executable, "-c", WITH_PEAK_MEMORY, sys.executable, "-m", "relnoise_cli", *map(str, arguments)]
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
+        lines = [(time.perf_counter() - start, line) for line in process.stdout or ()]
+    if process.returncode:
         raise RuntimeError("".join(line for _, line in lines))
-    rounds = [moment for moment, line in lines if re.match(r"Round \d", line)]
-    return rounds, time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9
+    total, kibibytes = lines[-1]
+    return [moment for moment, line in lines if re.match(r"Round \d", line)], total, int(kibibytes) * 1024 / 1e9
 
 
 def measure(sizes: tuple[int, ...] = SIZES) -> Iterator[Row]:
