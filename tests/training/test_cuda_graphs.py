@@ -47,3 +47,15 @@ def test_a_replayed_step_equals_a_plain_one(settings):
         replayed = steps(batch), tuple(parameter.grad for parameter in model.parameters())
         assert_close(replayed, loss_and_gradients(model, batch), atol=1e-4, rtol=1e-4)
     assert len(steps.steps) < len(batches)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_replayed_step_clips_its_gradients():
+    model, batches = model_and_batches({})
+    steps = GraphedSteps(model.cuda(), max_norm=0.01)
+    for batch in batches:
+        steps(batch)
+        gradients = loss_and_gradients(model, batch)[1]
+        norm = torch.nn.utils.get_total_norm(gradients)
+        assert_close(steps.gradient_norm, norm, atol=1e-4, rtol=1e-4)
+        assert_close([each.grad for each in model.parameters()], [each * 0.01 / norm for each in gradients])
