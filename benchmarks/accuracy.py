@@ -51,8 +51,7 @@ def run(table_name: str, system: System, seed: int) -> dict[str, Any]:
         validation,
         system.denoiser_settings,
         ["--disable_tqdm", "true"],
-        word_vectors=table.word_vectors and data_file(table.word_vectors),
-        **system.model_settings,
+        **{"word_vectors": table.word_vectors and data_file(table.word_vectors)} | system.model_settings,
     )
     figures, curve = measure(table_name, Predictor(trainer.model, trainer.processing_class))
     points = np.unique(np.searchsorted(curve.recall, np.linspace(0, curve.recall[-1], CURVE_POINTS)))

@@ -77,6 +77,20 @@ def triple_scores(predictor: Predictor, name: str) -> Evaluation:
     return Evaluation({key: figures[key] for key in ("precision", "recall", "f1")}, curve)
 
 
+def strict_f1_on_tokens(predictor: Predictor, name: str) -> float:
+    """Spans widened to the file's own tokens, such as "Boise.", which is how published systems are scored."""
+
+    def widened(entity: dict, text: str) -> dict:
+        return entity | {"start": text.rfind(" ", 0, entity["start"]) + 1, "end": f"{text} ".index(" ", entity["end"])}
+
+    rows = records(name).to_list()
+    found = predictor.predict(rows)
+    for prediction, row in zip(found, rows, strict=True):
+        for triple in prediction["triples"]:
+            triple |= {role: widened(triple[role], row["text"]) for role in ("head", "tail")}
+    return metrics.extraction_metrics(found, rows)["strict_f1"]
+
+
 def measure(table: str, predictor: Predictor) -> Evaluation:
     if table in ("bags", "sentences"):
         sentences = sentence_scores(predictor)
@@ -90,5 +104,7 @@ def measure(table: str, predictor: Predictor) -> Evaluation:
     if table == "joint":
         distant, human = (triple_scores(predictor, f"nyt/joint_{name}.jsonl.gz") for name in ("test", "human_test"))
         return Evaluation(human.metrics | {"distant_f1": distant.metrics["f1"]}, human.curve)
-    test_files = {"conll04": "conll04/test.json.gz", "chinese": "zh/test.csv.gz"}
-    return evaluated(predictor, test_files.get(table, "semeval/TEST_FILE_FULL.TXT.gz"))
+    if table == "conll04":
+        exact, curve = evaluated(predictor, "conll04/test.json.gz")
+        return Evaluation({**exact, "token_f1": strict_f1_on_tokens(predictor, "conll04/test.json.gz")}, curve)
+    return evaluated(predictor, "zh/test.csv.gz" if table == "chinese" else "semeval/TEST_FILE_FULL.TXT.gz")

@@ -6,6 +6,7 @@ GLOVE = "vectors/glove.6B.50d.subset.txt.gz"
 PAPER = {"form": "paper"}
 ENTAILMENT: dict[str, Any] = {"entailment_model": "cross-encoder/nli-deberta-v3-xsmall"}
 PENALTY, UNCHANGED = {"distance_penalty": 0.7}, {"doubt": 0, "certainty": 1}
+BERT = {"backbone": "google-bert/bert-base-cased", "word_vectors": None, "dropout": 0.3}
 NO_NAMES = {"name_weight": 0}
 
 
@@ -101,8 +102,8 @@ TABLES = {
     "conll04": Table(
         "conll04/train.json.gz",
         "conll04/dev.json.gz",
-        {"entity_f1": "Entity F1", "strict_f1": "Strict relation F1"},
-        [System("joint", "joint")],
+        {"entity_f1": "Entity F1", "strict_f1": "Strict relation F1", "token_f1": "The same, by token"},
+        [System("joint", "joint"), System("joint, on BERT-base", "joint", "none", BERT)],
     ),
     "chinese": Table(
         "zh/train.csv.gz", "zh/valid.csv.gz", {"f1": "F1"}, [System("pcnn + crossfit", "pcnn", "crossfit")], None

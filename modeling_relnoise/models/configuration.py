@@ -116,7 +116,5 @@ class JointConfig(RelNoiseConfig):
     graph: str = "attention"
     graph_heads: int = 4
     graph_layers: int = 1
-    # The heads also read the embedder's output. A Hub encoder knows more than the LSTM can pass on.
-    skip_connection: bool = False
     selection_size: int = 128
     max_distance: int = 40

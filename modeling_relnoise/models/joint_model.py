@@ -71,21 +71,19 @@ class JointModel(RelNoisePreTrainedModel):
         self.dropout = Dropout(config.dropout)
         self.lstm = BiLSTM(self.embedder.size + self.characters.size, config.lstm_size)
         self.graphs = nn.ModuleList(GraphConvolution(config, self.lstm.size) for _ in range(config.graph_layers))
-        size = self.lstm.size + config.skip_connection * self.embedder.size
-        self.emissions = nn.Linear(size, 2 * types + 1)
+        self.emissions = nn.Linear(self.lstm.size, 2 * types + 1)
         self.crf = CRF(types)
-        self.selection = PairSelection(config, size)
+        self.selection = PairSelection(config, self.lstm.size)
         self.classifier = RelationClassifier(config.selection_size, config.num_labels)
         self.finish(config.selection_size)
 
     def encode(self, input_ids: Tensor, layout: Ragged, spellings: Tensor, spelling_ids: Tensor) -> Tensor:
         characters = self.characters(spellings).index_select(0, spelling_ids)
-        tokens = self.dropout(torch.cat([self.embedder(input_ids, layout), characters], dim=1))
-        states = layout.pad(self.dropout(self.lstm(tokens, layout)))
+        tokens = torch.cat([self.embedder(input_ids, layout), characters], dim=1)
+        states = layout.pad(self.dropout(self.lstm(self.dropout(tokens), layout)))
         for graph in self.graphs:
             states = graph(states, layout.mask)
-        states = layout.unpad(states)
-        return torch.cat([tokens[:, : self.embedder.size], states], dim=1) if self.config.skip_connection else states
+        return layout.unpad(states)
 
     def forward(
         self,

@@ -25,7 +25,6 @@ from modeling_relnoise.training.vocabulary import Vocabulary, of_backbone, of_sa
 
 # Words without vectors tell the name scorer little but which pairs it has seen; it would vote against every new fact.
 PAIRS_FROM_SCRATCH: dict[str, Any] = {"name_weight": 0.1}
-JOINT_ON_A_BACKBONE: dict[str, Any] = {"skip_connection": True, "dropout": 0.2, "selection_size": 256}
 _FROM_THE_DATA = {"format_version", "vocab_size", "backbone", "special_tokens", "entity_types", "denoising_head"}
 _MAY_BE_ZERO = {"trainable_words", "context_tokens", "graph_layers"}
 _WORD_TABLES = ("embedder.vectors", "embedder.adjustments")
@@ -73,7 +72,7 @@ def build_model(
     if saved:
         words, defaults = of_saved_model(saved, columns.texts.values), saved.config.to_dict()
     elif backbone:
-        words, defaults = of_backbone(backbone), JOINT_ON_A_BACKBONE if model_class.finds_entities else {}
+        words, defaults = of_backbone(backbone), {}
     else:
         words = _new_vocabulary(word_vectors, columns.texts.values, config.get("word_size"))
         defaults = PAIRS_FROM_SCRATCH if words.from_scratch and not model_class.finds_entities else {}

@@ -20,9 +20,6 @@ def identify_run(args: RelNoiseTrainingArguments, rounds: Rounds, validation: Co
     batches, config = rounds.batches, rounds.batches.model.config
     incidental = {"threshold", *(each.name for each in fields(PreTrainedConfig))} - {"problem_type"}
     settings = {each.name: getattr(config, each.name) for each in fields(config) if each.name not in incidental}
-    # Checkpoints of release 0.1 were identified without it.
-    if settings.get("skip_connection") is False:
-        del settings["skip_connection"]
     return {
         "training data": _corpus_digest(batches.corpus),
         "validation data": _corpus_digest(validation),
