@@ -37,7 +37,7 @@ from modeling_relnoise.training.summary import identify_run, record_on_card
 
 logger = logging.getLogger(__name__)
 
-# Otherwise accelerate searches the import path twice at every step, for as long as a small model's step takes on a GPU.
+# Otherwise accelerate searches the import path twice at every step, which a small model feels.
 accelerate.optimizer.is_lomo_available = cache(accelerate.optimizer.is_lomo_available)
 
 
