@@ -103,7 +103,7 @@ class ARNOR(Denoiser):
             plan = plan.soften(positives, "matches no trusted pattern", np.where(matches, 1, residual))
         plan = plan.change(positives[matches.any(axis=1)], "matches a trusted pattern", guided=True)
         learned = {
-            relation: [self._found.values[pattern] for pattern in np.flatnonzero(column)]
+            relation: [self._found.values[pattern] for pattern in np.flatnonzero(column).tolist()]
             for relation, column in zip(corpus.relations[1:], trusted.T[1:], strict=True)
         }
         return plan.remember(patterns=learned)
