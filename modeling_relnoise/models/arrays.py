@@ -1,5 +1,9 @@
 """Vectorised ranges and grouping, in NumPy."""
 
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from itertools import count
+
 import numpy as np
 
 
@@ -32,6 +36,13 @@ def distinct(*columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     groups = np.empty(len(order), np.int64)
     groups[order] = opens_group.cumsum() - 1
     return order[opens_group], groups
+
+
+def number_values(values: Iterable[Hashable]) -> tuple[list, np.ndarray]:
+    """The distinct values in order of appearance, and each value's place among them."""
+    places: dict[Hashable, int] = defaultdict(count().__next__)
+    codes = np.fromiter(map(places.__getitem__, values), np.int32)
+    return list(places), codes
 
 
 def number_sets(members: np.ndarray) -> np.ndarray:

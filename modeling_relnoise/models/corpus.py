@@ -1,15 +1,13 @@
 """Records as flat arrays. Each distinct sentence is tokenised once, however many rows hold it."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import distinct, number_sets, offsets_of, owners, ranges
+from .arrays import distinct, number_sets, number_values, offsets_of, owners, ranges
 from .schema import NO_RELATION, InputError, Record, keyword
 from .tokens import Tokens
 
@@ -25,9 +23,7 @@ class Coded(NamedTuple):
 
     @classmethod
     def of(cls, column: Iterable[str | None]) -> "Coded":
-        seen: dict[str | None, int] = defaultdict(count().__next__)
-        codes = np.fromiter(map(seen.__getitem__, column), np.int32)
-        return cls(list(seen), codes)
+        return cls(*number_values(column))
 
     def among(self, known: Sequence[str | None], default: int) -> np.ndarray:
         """Each row's place in `known`."""

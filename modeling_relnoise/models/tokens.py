@@ -1,16 +1,16 @@
 """Tokenised text as flat arrays, and the word tokenizer."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, count
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
 
-from .arrays import distinct, offsets_of, owners, ranges
+from .arrays import distinct, number_values, offsets_of, owners, ranges
 
 UNKNOWN, UNKNOWN_ID = "[UNK]", 0
 CHARACTER_BUCKETS = 1024
@@ -66,9 +66,8 @@ def encode(texts: Sequence[str], tokenizer: Tokenizer) -> Encoded:
 
 def encode_by_word(texts: Sequence[str], tokenizer: Tokenizer) -> Encoded:
     """`encode` for the word tokenizer, which never looks across a space: each distinct word is tokenised once."""
-    numbers: dict[str, int] = defaultdict(count().__next__)
-    words = np.fromiter(map(numbers.__getitem__, " ".join(texts).split(" ")), np.int64)
-    listed, widths = encode([" ".join(numbers)], tokenizer), _lengths(numbers) + 1
+    spellings, words = number_values(" ".join(texts).split(" "))
+    listed, widths = encode([" ".join(spellings)], tokenizer), _lengths(spellings) + 1
     listed_starts = offsets_of(widths)
     first_tokens = np.searchsorted(listed.spans[:, 0], listed_starts)
     token_counts = np.diff(first_tokens)[words]

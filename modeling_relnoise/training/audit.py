@@ -25,6 +25,8 @@ AuditRow = dict[str, Any]
 
 # The entailment model's share in a label's support.
 ENTAILMENT_WEIGHT = 0.6
+# From this belief on, a rival relation is suggested in place of a doubted label.
+SURE_RIVAL = 0.5
 RECORDS_AT_ONCE = 10_000
 
 
@@ -94,7 +96,7 @@ def _assess(corpus: Corpus, judgement: Judgement, count: int) -> tuple[np.ndarra
     stated = labels > 0
     noise = np.where(stated, 1 - support(corpus, judgement)[examples, labels], rival_belief)
     doubted = np.where(stated, judgement.trust[examples, labels] < 0.5, judgement.missed[examples])
-    suggested = np.where(doubted, rival * (rival_belief >= 0.5), labels)
+    suggested = np.where(doubted, rival * (rival_belief >= SURE_RIVAL), labels)
     columns = (labels, judgement.beliefs[examples, labels], judgement.entailed[examples, labels], rival, rival_belief)
     reasons = map(_reason, [corpus.relations] * count, *(each.tolist() for each in columns))
     reviewed = corpus.rows.reviewed[:count]
@@ -109,7 +111,7 @@ def _reason(relations: list[str], label: int, belief: float, entailed: float, ri
         return f"A model that never saw this pair reads {reading if rival_belief >= 0.1 else 'no relation'}."
     parts = [f"A model that never saw this pair gives the label {belief:.0%}"]
     if rival_belief > belief and rival_belief >= 0.1:
-        parts.append(f"it prefers {reading}" if rival_belief >= 0.5 else f"its likeliest relation is {reading}")
+        parts.append(f"it prefers {reading}" if rival_belief >= SURE_RIVAL else f"its likeliest relation is {reading}")
     if not np.isnan(entailed):
         parts.append(f"the entailment model gives the label {entailed:.0%}")
     return "; ".join(parts) + "."

@@ -89,11 +89,11 @@ class RoundBatches(torch.utils.data.Dataset):
             sentences = self.processor.units(corpus)
             return sentences, np.ones(len(sentences), np.int64)
         examples = rng.permutation(np.flatnonzero((plan.weights > 0) & self.allowed))
-        labels = plan.labels
-        negative = labels[examples, 0] & corpus.labels[examples, 0] & ~corpus.reviewed[examples]
+        labels = plan.labels[examples]
+        negative = labels[:, 0] & corpus.labels[examples, 0] & ~corpus.reviewed[examples]
         groups = np.arange(len(examples))
         if self.bagged:
-            groups = distinct(corpus.entity_pairs[examples], number_sets(labels[examples]))[1]
+            groups = distinct(corpus.entity_pairs[examples], number_sets(labels))[1]
         sizes = np.bincount(groups)
         is_negative = np.bincount(groups, negative) == sizes
         quota = self.negatives_per_positive * max((~is_negative).sum(), 1)
