@@ -11,7 +11,7 @@ demo: $(VENV)/installed
 	$(BIN)/relnoise demo
 
 test: lint
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

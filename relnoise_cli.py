@@ -8,20 +8,17 @@ import importlib
 import json
 import logging
 import os
-import re
 import sys
 from collections.abc import Sequence
-from difflib import get_close_matches
-from importlib.util import find_spec
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-DENOISERS = ("crossfit", "dcre", "arnor", "rl", "random", "none")
 INPUTS = ("file", "path", "kb", "documents", "train_file", "validation_file", "test_file", "word_vectors", "templates")
 
-DENOISER = f"{', '.join(DENOISERS)}, or your own as module:Class"
+DENOISER = "crossfit, dcre, arnor, rl, random, none, or your own as module:Class"
 MODEL = "a saved model's folder or Hub id"
-REVIEWS = "an audit CSV with verdicts, which nothing overrides; repeat it for each later audit, in order"
+REVIEWS = "an audit sheet with verdicts, which nothing overrides; repeat it for each later audit, in order"
 WORD_VECTORS = "GloVe or word2vec text, plain or gzipped"
 
 
@@ -36,23 +33,7 @@ def denoiser(name: str) -> str:
     if ":" in name:
         # An installed command, unlike `python`, does not look in the working directory.
         sys.path.append(str(Path.cwd()))
-    elif name not in DENOISERS:
-        raise argparse.ArgumentTypeError(f"invalid choice: {name!r} (choose from {DENOISER})")
     return name
-
-
-def check_training_flags(command: str, given: list[str]) -> None:
-    """Reads their names from the source of the two classes, which would take seconds to import."""
-    names = set()
-    for package, file in [("transformers", "training_args.py"), ("modeling_relnoise", "training/arguments.py")]:
-        source = Path(str(getattr(find_spec(package), "origin", ""))).parent.joinpath(file).read_text("utf-8")
-        names |= set(re.findall(r"^    (\w+): ", source, re.MULTILINE))
-    for flag in given:
-        name = flag.partition("=")[0][2:].replace("-", "_")
-        if flag.startswith("--") and names.isdisjoint({name, name.removeprefix("no_")}):
-            similar = [each for each in sorted(names) if name in each] or get_close_matches(name, names)
-            hint = f" (did you mean --{similar[0]}?)" if similar else ""
-            sys.exit(f"relnoise {command}: unrecognized arguments: {flag}{hint}")
 
 
 def add_model_flags(parser: argparse.ArgumentParser) -> None:
@@ -68,8 +49,23 @@ def add_entailment_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--templates", help="a JSON file of sentences, with {head} and {tail}, for each relation")
 
 
+def add_file_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--encoding",
+        action="append",
+        metavar="[PATH=]NAME",
+        help="of text files that are not UTF-8, such as windows-1252 or utf-16; with PATH, of that file or folder only",
+    )
+    parser.add_argument(
+        "--skip_bad_rows", action="store_true", help="go on without faulty rows, and list them in a file"
+    )
+    overwrite = ["--overwrite"] if parser.prog.endswith("train") else ["--overwrite", "--overwrite_output_dir"]
+    parser.add_argument(*overwrite, action="store_true", help="replace outputs that exist, whatever they hold")
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("relnoise", description="Relation extraction from noisy labels.")
+    parser.add_argument("--version", action="version", version=f"relnoise {version('relnoise')}")
     commands = parser.add_subparsers(dest="command", required=True)
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
@@ -82,7 +78,7 @@ def build_parser() -> argparse.ArgumentParser:
     train.add_argument("--model", required=True, help=f"pcnn, bilstm, joint, or {MODEL} to fine-tune")
     data = train.add_mutually_exclusive_group(required=True)
     data.add_argument("--train_file")
-    data.add_argument("--dataset", help="nyt10, nyt10m, or a folder of splits")
+    data.add_argument("--dataset", help="nyt10, nyt10m, a folder of splits, or a Hub data set")
     add_model_flags(train)
     train.add_argument("--denoiser", type=denoiser, help=DENOISER)
     train.add_argument("--model_settings", type=json_object, help="config and processor settings, as JSON")
@@ -98,7 +94,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     evaluate = command("evaluate", "Print a model's scores on labelled records, as JSON.")
     evaluate.add_argument("model", help=MODEL)
-    evaluate.add_argument("file")
+    evaluate.add_argument("data", help="a file; or the test split of nyt10, nyt10m, a folder or a Hub data set")
     evaluate.add_argument("--output_dir", help="also write metrics.json and pr_curve.png here")
 
     audit = command("audit", "Give every label a noise score, a suggestion and a reason.")
@@ -111,7 +107,7 @@ def build_parser() -> argparse.ArgumentParser:
     audit.add_argument("--output_file", required=True, help=".jsonl, .csv or .html")
 
     label = command("label", "Make a training corpus by matching a knowledge base against documents.")
-    label.add_argument("--kb", required=True, help="a CSV, TSV or Parquet table of head, relation and tail")
+    label.add_argument("--kb", required=True, help="a CSV, TSV, Excel or Parquet table of head, relation and tail")
     label.add_argument("--documents", required=True, help="a folder of text files, a text file, or JSON Lines")
     label.add_argument("--output_dir", required=True)
     label.add_argument("--negatives_per_positive", type=float)
@@ -128,9 +124,14 @@ def build_parser() -> argparse.ArgumentParser:
     compare.add_argument("--train_file", required=True)
     compare.add_argument("--test_file", required=True)
     add_model_flags(compare)
-    compare.add_argument("--models", nargs="+", choices=["pcnn", "bilstm", "joint"])
+    compare.add_argument("--models", nargs="+", help="pcnn, bilstm or joint")
     compare.add_argument("--denoisers", nargs="+", type=denoiser, help=DENOISER)
     compare.add_argument("--seeds", nargs="+", type=int)
+
+    for each in (train, predict, evaluate, audit, label, extract, compare):
+        add_file_flags(each)
+    for each in (train, evaluate, audit, compare):
+        each.add_argument("--negative_label", help="the label that means no relation, if unusual; NA if none does")
 
     demo = command("demo", "Label, train and extract on a small invented world.")
     demo.add_argument("--output_dir")
@@ -143,7 +144,6 @@ def main(argv: Sequence[str] | None = None) -> None:
     flags = vars(namespace)
     name = flags.pop("command")
     if name in ("train", "compare"):
-        check_training_flags(name, others)
         flags["training_flags"] = others
     elif others:
         parser.error(f"unrecognized arguments: {' '.join(others)}")
@@ -155,7 +155,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     try:
         run(name, flags)
     except KeyboardInterrupt:
-        advice = "; add --resume_from_checkpoint true to go on from the last checkpoint" * (name == "train")
+        advice = "; add --resume_from_checkpoint true to go on from the last checkpoint" if name == "train" else ""
         print(f"relnoise {name}: interrupted{advice}", file=sys.stderr)
         sys.exit(130)
 

@@ -20,7 +20,7 @@ from datasets import Dataset
 from protocols import data_file, measure, records
 from systems import TABLES, System
 
-from modeling_relnoise import Predictor, as_records
+from modeling_relnoise import as_records
 from modeling_relnoise.data.splits import split_by_pair
 from modeling_relnoise.evaluation.metrics import PRCurve
 from modeling_relnoise.evaluation.plots import plot_pr_curves
@@ -53,7 +53,7 @@ def run(table_name: str, system: System, seed: int) -> dict[str, Any]:
         ["--disable_tqdm", "true"],
         **{"word_vectors": table.word_vectors and data_file(table.word_vectors)} | system.model_settings,
     )
-    figures, curve = measure(table_name, Predictor(trainer.model, trainer.processing_class))
+    figures, curve = measure(table_name, trainer.model.predictor())
     points = np.unique(np.searchsorted(curve.recall, np.linspace(0, curve.recall[-1], CURVE_POINTS)))
     return {
         "table": table_name,

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from protocols import evaluated, sentence_scores
 
-from modeling_relnoise import Predictor, add_to_card, model_card
+from modeling_relnoise import add_to_card, model_card
+from modeling_relnoise.hub.loading import load_model
 
 MEASURES = ("precision", "recall", "f1", "auc")
 PAIR_FILES = {"NYT slice, distant test": "heldout_test", "NYT slice, human test": "manual_test"}
@@ -16,10 +17,10 @@ JOINT_FILES = {"NYT slice, distant test": "joint_test", "NYT slice, human test":
 
 
 def main(name: str, folder: str) -> None:
-    predictor = Predictor.from_pretrained(folder)
-    files = JOINT_FILES if predictor.finds_entities else PAIR_FILES
+    predictor = load_model(folder).predictor()
+    files = PAIR_FILES if predictor.needs_entities else JOINT_FILES
     results = {title: evaluated(predictor, f"nyt/{file}.jsonl.gz").metrics for title, file in files.items()}
-    if not predictor.finds_entities:
+    if predictor.needs_entities:
         results["NYT slice, human sentence test"] = sentence_scores(predictor).metrics
     kept = {title: {key: each[key] for key in MEASURES if key in each} for title, each in results.items()}
     add_to_card(predictor.model, results=kept, metadata={"language": "en"})

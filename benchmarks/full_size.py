@@ -14,7 +14,7 @@ from protocols import data_file, raw_rows
 from systems import GLOVE
 from timing import TRAIN, Row
 
-from modeling_relnoise.data.output import write_jsonl
+from modeling_relnoise.data.writing import write_jsonl
 
 SIZES = (520_000, 5_000_000)
 # A child's peak starts at its parent's size, so a small process stands between.

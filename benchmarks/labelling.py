@@ -13,8 +13,8 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from modeling_relnoise.data.alignment import label_documents
+from modeling_relnoise.data.alignment.knowledge_base import KnowledgeBase
 from modeling_relnoise.data.invented import write_world
-from modeling_relnoise.data.knowledge_base import KnowledgeBase
 from modeling_relnoise.extraction import extract_facts
 
 FILLER = "the board said on Friday that it would review the plan after talks with officials from several regions"

@@ -15,6 +15,7 @@ from systems import ENTAILMENT, GLOVE
 
 from modeling_relnoise import Plan, audit, build_model
 from modeling_relnoise.data.columns import columns_of
+from modeling_relnoise.data.corpus import Corpus
 from modeling_relnoise.evaluation.metrics import noise_metrics
 from modeling_relnoise.training.comparison import markdown_table
 from modeling_relnoise.training.evidence import ModelEvidence
@@ -26,13 +27,13 @@ def cleanlab_scores(audited: Dataset, train: Dataset, seed: int) -> np.ndarray:
     """cleanlab's default score, from PCNNs that see the names, on its usual five stratified folds of rows."""
     joined = concatenate_datasets([audited, train])
     model, processor = build_model("pcnn", joined, data_file(GLOVE), seed=seed)
-    corpus = processor.corpus(columns_of(joined))
+    corpus = Corpus.read(columns_of(joined), processor)
     folds = np.empty(len(corpus), np.int64)
     splitter = StratifiedKFold(5, shuffle=True, random_state=seed)
     for fold, (_, held_out) in enumerate(splitter.split(folds, corpus.labels.argmax(axis=1))):
         folds[held_out] = fold
-    evidence = ModelEvidence(corpus, model, processor, np.random.default_rng(seed))
-    beliefs = evidence.held_out(Plan.as_given(corpus), folds, hide_names=False)
+    evidence = ModelEvidence(corpus, model, np.random.default_rng(seed))
+    beliefs = evidence.held_out(Plan.as_given(corpus), folds, mask_entities=False)
     return 1 - get_label_quality_scores(corpus.rows.labels, beliefs[corpus.rows.examples])[: len(audited)]
 
 

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from modeling_relnoise import BiLSTMModel, JointModel
+from modeling_relnoise import BiLSTMForEntityPairClassification, JointForRelationExtraction
 from modeling_relnoise.models.classifier import relation_loss
 from modeling_relnoise.models.crf import tagged_spans
 from modeling_relnoise.models.processing import Batch
@@ -34,7 +34,7 @@ def padded(batch: Batch) -> Batch:
 
 
 class PaddedModel(nn.Module):
-    def __init__(self, model: BiLSTMModel | JointModel) -> None:
+    def __init__(self, model: BiLSTMForEntityPairClassification | JointForRelationExtraction) -> None:
         super().__init__()
         self.config = model.config
         self.layers: Any = copy.deepcopy(model)

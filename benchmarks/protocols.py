@@ -9,9 +9,10 @@ from pathlib import Path
 import numpy as np
 from datasets import Dataset
 
-from modeling_relnoise import Predictor, read_records
-from modeling_relnoise.evaluation import metrics
+from modeling_relnoise import read_records
+from modeling_relnoise.evaluation import metrics, triples
 from modeling_relnoise.evaluation.scoring import Evaluation, LabelledSet
+from modeling_relnoise.models.prediction import Predictor
 
 CONTAINS, DIVISIONS = "/location/location/contains", "/location/country/administrative_divisions"
 # Jia et al. annotated these relations only, and counted administrative divisions as containment.
@@ -68,12 +69,12 @@ def sentence_scores(predictor: Predictor) -> Evaluation:
 
 def triple_scores(predictor: Predictor, name: str) -> Evaluation:
     """Triples by name. A pair model is given the file's entities, which the joint model has to find."""
-    if predictor.finds_entities:
+    if not predictor.needs_entities:
         return evaluated(predictor, name)
     rows = records(name).to_list()
     found = predictor.predict(rows)
-    figures = metrics.extraction_metrics(found, rows)
-    curve = metrics.pr_curve(*metrics.triple_candidates(found, rows))
+    figures = triples.extraction_metrics(found, rows)
+    curve = metrics.pr_curve(*triples.triple_candidates(found, rows))
     return Evaluation({key: figures[key] for key in ("precision", "recall", "f1")}, curve)
 
 
@@ -84,11 +85,11 @@ def strict_f1_on_tokens(predictor: Predictor, name: str) -> float:
         return entity | {"start": text.rfind(" ", 0, entity["start"]) + 1, "end": f"{text} ".index(" ", entity["end"])}
 
     rows = records(name).to_list()
-    found = predictor.predict(rows)
+    found = predictor.predict([row | {"entities": [], "relations": []} for row in rows])
     for prediction, row in zip(found, rows, strict=True):
         for triple in prediction["triples"]:
             triple |= {role: widened(triple[role], row["text"]) for role in ("head", "tail")}
-    return metrics.extraction_metrics(found, rows)["strict_f1"]
+    return triples.extraction_metrics(found, rows)["strict_f1"]
 
 
 def measure(table: str, predictor: Predictor) -> Evaluation:

@@ -24,7 +24,7 @@ from systems import GLOVE
 from timing import JOINT_TRAIN, TRAIN, Row, clocked_trainer, now, seconds
 from transformers import TrainerCallback, TrainerControl, pipeline
 
-from modeling_relnoise import Predictor, RelNoiseTrainer, build_model
+from modeling_relnoise import RelNoiseTrainer, build_model
 from modeling_relnoise.commands import predict
 from modeling_relnoise.training.arguments import parse_arguments
 
@@ -91,7 +91,7 @@ def against_padding(name: str, file: str, size: int, **settings: Any) -> Iterato
     trainer, clock = clocked_trainer(name, records(file).take(size), ALL_ROWS, **settings)
     trainer.train()
     model, processor, corpus = trainer.model, trainer.processing_class, trainer.corpus
-    baseline, predictor = BASELINES[name](model).to(model.device), Predictor(model, processor)
+    baseline, predictor = BASELINES[name](model).to(model.device), model.predictor()
     units = processor.units(corpus)
 
     def batch(part: np.ndarray) -> dict[str, torch.Tensor]:
@@ -101,7 +101,7 @@ def against_padding(name: str, file: str, size: int, **settings: Any) -> Iterato
 
     in_order = list(map(batch, np.array_split(units, len(units) // PREDICTION_BATCH)))
     shuffled = list(map(batch, np.array_split(np.random.default_rng(0).permutation(units), len(trainer.batches))))
-    ours = partial(predictor.extract, corpus, 0.5) if model.finds_entities else partial(predictor.scores, corpus)
+    ours = partial(predictor.scores, corpus) if predictor.needs_entities else partial(predictor.extract, corpus, 0.5)
     theirs = partial(_predict, baseline.eval(), in_order)
     yield Row.of_rates(f"{name} prediction", len(units) / seconds(ours), len(units) / seconds(theirs))
     theirs = partial(_train, baseline.train(), shuffled)

@@ -5,10 +5,24 @@ import json
 import sys
 from pathlib import Path
 
-from modeling_relnoise.data.output import write_parquet
-from modeling_relnoise.data.sources import load_named
-from modeling_relnoise.data.splits import summarise
+import pyarrow as pa
+from datasets import Dataset, DatasetDict
+
+from modeling_relnoise.data.loading import load_splits
+from modeling_relnoise.data.reading import HUMAN_LABELS
+from modeling_relnoise.data.records import from_table, to_table
+from modeling_relnoise.data.splits import split_by_pair, summarise
+from modeling_relnoise.data.writing import write_corpus
 from modeling_relnoise.models.schema import InputError
+
+
+def with_same_columns(splits: DatasetDict) -> dict[str, Dataset]:
+    """`load_dataset` wants that, and often only the test split has human labels."""
+    tables = {name: to_table(split) for name, split in splits.items()}
+    empty = pa.unify_schemas([table.schema for table in tables.values()]).empty_table()
+    return {
+        name: from_table(pa.concat_tables([empty, table], promote_options="default")) for name, table in tables.items()
+    }
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -19,9 +33,10 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         if any(options.output_dir.glob("*.parquet")):
             raise InputError(f"{options.output_dir} already holds Parquet files; choose another folder")
-        splits = load_named(options.dataset)
-        for name, split in splits.items():
-            write_parquet(split, options.output_dir / f"{name}.parquet")
+        splits = load_splits(options.dataset, keep=[HUMAN_LABELS, "is_noise"])
+        if "validation" not in splits:
+            splits["train"], splits["validation"] = split_by_pair(splits["train"])
+        write_corpus(with_same_columns(splits), options.output_dir)
     except (InputError, OSError) as error:
         sys.exit(f"error: {error}")
     print(json.dumps(summarise(splits), indent=2))

@@ -7,7 +7,7 @@ from hypothesis import settings
 from support import CLEAN, train
 from transformers import BertConfig, BertModel, BertTokenizer
 
-from modeling_relnoise.models.tokens import common_words
+from modeling_relnoise.data.words import common_words
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -18,6 +18,12 @@ torch.set_num_threads(1)
 @pytest.fixture(autouse=True)
 def seeded_torch():
     torch.manual_seed(0)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Keeps relnoise's notes and scores out of the user's cache. Downloaded models still go there."""
+    constants.HF_HOME = str(tmp_path_factory.mktemp("cache"))
 
 
 @pytest.fixture

@@ -3,8 +3,9 @@
 import torch
 
 from modeling_relnoise import RelNoiseTrainer, RelNoiseTrainingArguments, build_model
+from modeling_relnoise.data.corpus import Corpus
 from modeling_relnoise.data.invented import invented_records
-from modeling_relnoise.models.corpus import Columns
+from modeling_relnoise.models.columns import Columns
 from modeling_relnoise.models.ragged import Ragged
 
 CLEAN = invented_records(500, noise=0)[0]
@@ -81,7 +82,7 @@ def one_pair_each(records):
 
 def scores(predictor, records):
     """[row, relation] probabilities of the given pairs, in the records' order, from any of the three models."""
-    corpus = predictor.processor.corpus(Columns.of(records))
+    corpus = Corpus.read(Columns.of(records), predictor.processor)
     return predictor.scores(corpus)[corpus.rows.examples]
 
 

@@ -7,7 +7,16 @@ import modeling_relnoise
 
 PACKAGE = Path(modeling_relnoise.__file__).parent
 # A folder may import from itself and from the layers below it.
-LAYERS = [["models"], ["data"], ["denoising", "evaluation"], ["training", "extraction"], ["commands"]]
+LAYERS = [
+    ["models"],
+    ["data"],
+    ["hub", "evaluation"],
+    ["supervision"],
+    ["denoising"],
+    ["training", "extraction"],
+    ["auditing"],
+    ["commands"],
+]
 HEIGHTS = {folder: height for height, layer in enumerate(LAYERS) for folder in layer}
 
 

@@ -12,12 +12,12 @@ import pytest
 from support import CLEAN, UNSEEN, one_pair_each
 from transformers import AutoModel
 
-from modeling_relnoise import DENOISERS
-from modeling_relnoise.data.documents import read_sentences
+from modeling_relnoise.data.alignment.documents import read_sentences
 from modeling_relnoise.data.invented import write_world
-from modeling_relnoise.data.output import write_jsonl
-from modeling_relnoise.models.tokens import common_words
-from modeling_relnoise.training.arguments import Recipe
+from modeling_relnoise.data.words import common_words
+from modeling_relnoise.data.writing import write_jsonl
+from modeling_relnoise.denoising.base import DENOISERS
+from modeling_relnoise.training.recipes import Recipe
 from relnoise_cli import main
 
 ROOT = Path(__file__).parents[1]

@@ -2,23 +2,33 @@
 
 import logging
 from collections.abc import Sequence
-from functools import reduce
 from typing import Any
 
-from modeling_relnoise.data.output import check_not_input
-from modeling_relnoise.data.reading import read_records
-from modeling_relnoise.data.reviews import apply_reviews
-from modeling_relnoise.evaluation.audit_report import check_audit_path, write_audit
-from modeling_relnoise.training.audit import audit
+from modeling_relnoise.auditing.report import audit_output, write_audit
+from modeling_relnoise.auditing.reviews import apply_reviews
+from modeling_relnoise.auditing.scores import audit
+from modeling_relnoise.commands.reading import beside, reading_flags
+from modeling_relnoise.data.reading import as_records
 
 logger = logging.getLogger(__name__)
 
 
 def run(
-    file: str, output_file: str, train_file: str | None = None, reviews: Sequence[str] = (), **options: Any
+    file: str,
+    output_file: str,
+    train_file: str | None = None,
+    reviews: Sequence[str] = (),
+    negative_label: str | None = None,
+    overwrite: bool = False,
+    encoding: Sequence[str] = (),
+    skip_bad_rows: bool = False,
+    **options: Any,
 ) -> None:
-    check_not_input(output_file, file, train_file, *reviews)
-    check_audit_path(output_file)
-    records = reduce(apply_reviews, reviews, read_records(file))
-    write_audit(audit(records, train_file, **options), output_file)
-    logger.info("Wrote the audit to %s", output_file)
+    output = audit_output(output_file, overwrite, [file, train_file, *reviews, options.get("templates")])
+    with reading_flags(encoding, skip_bad_rows, beside(output_file)) as reading:
+        records = as_records(file, negative_label=negative_label, **reading)
+        for sheet in reviews:
+            records = apply_reviews(records, sheet, **reading)
+        more = as_records(train_file, negative_label=negative_label, **reading) if train_file else None
+        write_audit(audit(records, more, negative_label=negative_label, **options), output)
+    logger.info("Wrote the audit to %s", output)

@@ -1,22 +1,33 @@
 """`relnoise extract`: documents in, one row per fact out."""
 
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 
-from modeling_relnoise.data.documents import check_not_among
-from modeling_relnoise.data.output import check_not_input
+from modeling_relnoise.commands.reading import beside, reading_flags
+from modeling_relnoise.data.alignment.documents import check_not_among
+from modeling_relnoise.data.output import Output
 from modeling_relnoise.extraction import extract_facts
 from modeling_relnoise.extraction.writers import writer_for
 
 logger = logging.getLogger(__name__)
 
 
-def run(model: str, path: str, output_file: str, kb: str | None = None, ner_model: str | None = None) -> None:
-    output = Path(output_file)
-    write = writer_for(output)
-    check_not_input(output, path, kb)
-    check_not_among(output, path)
-    facts = extract_facts(model, path, kb, ner_model)
-    write(facts, output)
+def run(
+    model: str,
+    path: str,
+    output_file: str,
+    kb: str | None = None,
+    ner_model: str | None = None,
+    overwrite: bool = False,
+    encoding: Sequence[str] = (),
+    skip_bad_rows: bool = False,
+) -> None:
+    write = writer_for(Path(output_file))
+    check_not_among(Path(output_file), path)
+    output = Output(output_file, "facts", overwrite, [model, path, kb])
+    with reading_flags(encoding, skip_bad_rows, beside(output_file)) as reading:
+        facts = extract_facts(model, path, kb, ner_model, **reading)
+        write(facts, output)
     new = f", {sum(fact['status'] == 'new' for fact in facts):,} of them new," if kb else ""
     logger.info("Wrote %s facts%s to %s", f"{len(facts):,}", new, output)

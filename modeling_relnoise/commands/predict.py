@@ -1,24 +1,49 @@
 """`relnoise predict`."""
 
-from itertools import chain
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, count
 from pathlib import Path
 
+from modeling_relnoise.commands.reading import beside, reading_flags
 from modeling_relnoise.data.columns import columns_of
-from modeling_relnoise.data.output import check_not_input, write_jsonl
-from modeling_relnoise.data.reading import read_records
+from modeling_relnoise.data.files import BadRow
+from modeling_relnoise.data.output import Output
+from modeling_relnoise.data.reading import as_records
 from modeling_relnoise.data.records import from_table
-from modeling_relnoise.models.prediction import Predictor
+from modeling_relnoise.data.writing import write_jsonl
+from modeling_relnoise.hub.loading import load_model
+from modeling_relnoise.models.prediction import Prediction
 from modeling_relnoise.models.schema import InputError
 
 RECORDS_AT_ONCE = 20_000
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx")
 
 
-def run(model: str, file: str, output_file: str) -> None:
-    check_not_input(output_file, file)
+def run(
+    model: str,
+    file: str,
+    output_file: str,
+    overwrite: bool = False,
+    encoding: Sequence[str] = (),
+    skip_bad_rows: bool = False,
+) -> None:
     if Path(output_file).suffix.lower() in TABLE_SUFFIXES:
         raise InputError(f"{output_file}: predictions are JSON Lines, so name the file .jsonl")
-    records = read_records(file)
-    predictor = Predictor.from_pretrained(model)
-    parts = map(from_table, records.with_format("arrow").iter(RECORDS_AT_ONCE))
-    write_jsonl(chain.from_iterable(predictor.predict_columns(columns_of(part)) for part in parts), output_file)
+    output = Output(output_file, "predictions", overwrite, [model, file])
+    with reading_flags(encoding, skip_bad_rows, beside(output_file)) as reading:
+        records = as_records(file, **reading)
+        predictor = load_model(model).predictor()
+        parts = map(from_table, records.with_format("arrow").iter(RECORDS_AT_ONCE))
+        predictions = chain.from_iterable(predictor.predict_columns(columns_of(part)) for part in parts)
+        skipped = reading["skip_bad_rows"]
+        write_jsonl(_aligned(predictions, skipped) if isinstance(skipped, list) else predictions, output)
+
+
+def _aligned(predictions: Iterator[Prediction], skipped: Iterable[BadRow]) -> Iterator[Prediction]:
+    """With a line for each skipped row, so that line n still answers row n."""
+    errors = {row.row: {"error": f"{row.place}: {row.problem}"} for row in skipped}
+    for number in count(1):
+        line = errors.get(number) or next(predictions, None)
+        if line is None:
+            return
+        yield line

@@ -3,24 +3,29 @@
 import json
 import logging
 from collections.abc import Sequence
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from modeling_relnoise.data.output import check_not_input
-from modeling_relnoise.data.reading import read_records
-from modeling_relnoise.data.reviews import apply_reviews
-from modeling_relnoise.data.sources import load_named
+from modeling_relnoise.auditing.report import audit_output, write_audit
+from modeling_relnoise.auditing.reviews import apply_reviews
+from modeling_relnoise.auditing.scores import audit_trail
+from modeling_relnoise.commands.reading import SKIPPED_IN_FOLDER, reading_flags
+from modeling_relnoise.data.labels import labelled_records
+from modeling_relnoise.data.loading import load_splits
+from modeling_relnoise.data.reading import as_records
 from modeling_relnoise.data.splits import split_by_pair
-from modeling_relnoise.evaluation.audit_report import check_audit_path, write_audit
+from modeling_relnoise.data.writing import write_text
 from modeling_relnoise.models.schema import InputError
+from modeling_relnoise.training import processes
 from modeling_relnoise.training.arguments import parse_arguments
-from modeling_relnoise.training.audit import audit_trail
 from modeling_relnoise.training.building import build_model
 from modeling_relnoise.training.checkpoints import starting_point
+from modeling_relnoise.training.publishing import patterns_file
 from modeling_relnoise.training.trainer import RelNoiseTrainer
 
 logger = logging.getLogger(__name__)
+
+_FLAGS_OF_THEIR_OWN = {"model", "dataset", "word_vectors", "backbone", "seed", "negative_label"}
 
 
 def run(
@@ -36,36 +41,57 @@ def run(
     denoiser_settings: dict[str, Any] | None = None,
     reviews: Sequence[str] = (),
     audit_file: str | None = None,
+    negative_label: str | None = None,
+    overwrite: bool = False,
+    encoding: Sequence[str] = (),
+    skip_bad_rows: bool = False,
     training_flags: Sequence[str] = (),
     **entailment: str,
 ) -> None:
     args = parse_arguments(["--output_dir", output_dir, *training_flags])
     args.denoiser, args.denoiser_settings = denoiser, (denoiser_settings or {}) | entailment
-    if audit_file:
-        check_not_input(audit_file, train_file, validation_file, *reviews)
-        check_audit_path(audit_file)
-    if misplaced := sorted({"model", "dataset", "word_vectors", "backbone", "seed"} & set(model_settings or {})):
+    args.overwrite_output_dir |= overwrite
+    if misplaced := sorted(_FLAGS_OF_THEIR_OWN & set(model_settings or {})):
         raise InputError(f"the model has no setting {misplaced[0]!r}; use the flag --{misplaced[0]}")
-    # A folder that is taken is refused now, before any slow work.
+    # An output that is taken is refused now, before any slow work.
     starting_point(args)
-    splits = load_named(dataset) if dataset else {"train": read_records(str(train_file))}
-    validation = read_records(validation_file) if validation_file else splits.get("validation")
-    records = reduce(apply_reviews, reviews, splits.pop("train"))
+    inputs = [train_file, dataset, validation_file, word_vectors, *reviews, entailment.get("templates")]
+    trail = audit_output(audit_file, overwrite, inputs) if audit_file else None
+    patterns = patterns_file(Path(output_dir)) if denoiser == "arnor" else None
+
+    record = Path(output_dir, SKIPPED_IN_FOLDER) if processes.rank() == 0 else None
+    with reading_flags(encoding, skip_bad_rows, record) as reading:
+        options: dict[str, Any] = {"negative_label": negative_label, **reading}
+        if dataset:
+            splits = dict(load_splits(dataset, ["train"] if validation_file else ["train", "validation"], **options))
+        else:
+            splits = {"train": as_records(str(train_file), **options)}
+        validation = as_records(validation_file, **options) if validation_file else splits.get("validation")
+        records = splits.pop("train")
+        for sheet in reviews:
+            records = apply_reviews(records, sheet, **reading)
+    records = labelled_records(records)
     total = len(records)
 
-    network, processor = build_model(model, records, word_vectors, backbone, args.seed, **model_settings or {})
+    network, processor = build_model(
+        model, records, word_vectors, backbone, args.seed, negative_label, **model_settings or {}
+    )
     if validation is None:
         # The Trainer would do the same, but here the unsplit copy can be freed.
         records, validation = split_by_pair(records)
     trainer = RelNoiseTrainer(network, args, records, processor, validation)
     trainer.train()
     trainer.save_model()
-    if trainer.is_world_process_zero():
-        if audit_file:
-            write_audit(audit_trail(trainer.train_dataset, trainer.corpus, trainer.plan), audit_file)
-            if held_out := total - len(records):
-                logger.info("%s leaves out the %s records held out for validation", audit_file, f"{held_out:,}")
-        if patterns := trainer.plan.memory.get("patterns"):
-            Path(output_dir, "patterns.json").write_text(json.dumps(patterns, indent=1, ensure_ascii=False), "utf-8")
-        logger.info("Saved the model in %s. On the validation data:", output_dir)
-        print(json.dumps(trainer.validation_metrics))
+    if not trainer.is_world_process_zero():
+        return
+    if trail:
+        write_audit(audit_trail(trainer.train_dataset, trainer.corpus, trainer.plan), trail)
+        if held_out := total - len(records):
+            logger.info("%s leaves out the %s records held out for validation", trail, f"{held_out:,}")
+    if patterns:
+        write_text(json.dumps(trainer.plan.memory.get("patterns", {}), indent=1, ensure_ascii=False), patterns)
+    closed = {"closed_set": True} if network.config.closed_set else {}
+    if closed:
+        logger.warning("No row is labelled as having no relation, so this model names a relation for any pair.")
+    logger.info("Saved the model in %s. On the validation data:", output_dir)
+    print(json.dumps(trainer.validation_metrics | closed))

@@ -11,7 +11,7 @@ from datasets import Dataset
 
 from modeling_relnoise.data.records import to_table
 from modeling_relnoise.models.arrays import distinct, offsets_of, owners
-from modeling_relnoise.models.corpus import Coded, Columns
+from modeling_relnoise.models.columns import Categorical, Columns
 from modeling_relnoise.models.schema import NO_RELATION, InputError
 
 STRINGS_AT_ONCE = 10_000
@@ -48,15 +48,15 @@ def columns_of(records: Dataset) -> Columns:
         return np.stack([pc.struct_field(structs, name).to_numpy() for name in names], axis=1).astype(np.int32)
 
     return Columns(
-        texts=_coded_in_place(table["text"]),
+        texts=_categorical_in_place(table["text"]),
         all_pairs=table["all_pairs"].to_numpy(),
         entity_counts=pc.list_value_length(table["entities"]).to_numpy().astype(np.int64),
         spans=numbers(entities, "start", "end"),
-        types=_coded(pc.struct_field(entities, "type")),
-        ids=_coded(pc.struct_field(entities, "id")),
+        types=_categorical(pc.struct_field(entities, "type")),
+        ids=_categorical(pc.struct_field(entities, "id")),
         relation_counts=pc.list_value_length(table["relations"]).to_numpy().astype(np.int64),
         pairs=numbers(relations, "head", "tail"),
-        labels=_coded(pc.struct_field(relations, "label")),
+        labels=_categorical(pc.struct_field(relations, "label")),
         reviewed=pc.struct_field(relations, "reviewed").fill_null(False).to_numpy().astype(bool),
     )
 
@@ -71,11 +71,11 @@ def is_multi_label(columns: Columns) -> bool:
     return bool((labels != labels[first][pairs]).any())
 
 
-def _coded(column: pa.ChunkedArray) -> Coded:
+def _categorical(column: pa.ChunkedArray) -> Categorical:
     # Piece by piece, because Arrow's own dictionary would be two more copies of every sentence.
-    return Coded.of(chain.from_iterable(piece.to_pylist() for piece in column.chunks))
+    return Categorical.of(chain.from_iterable(piece.to_pylist() for piece in column.chunks))
 
 
-def _coded_in_place(column: pa.ChunkedArray) -> Coded:
-    codes = _coded(column).codes
-    return Coded(ArrowStrings(column, np.unique(codes, return_index=True)[1]), codes)
+def _categorical_in_place(column: pa.ChunkedArray) -> Categorical:
+    codes = _categorical(column).codes
+    return Categorical(ArrowStrings(column, np.unique(codes, return_index=True)[1]), codes)

@@ -1,38 +1,103 @@
-"""Output files: written whole or not at all, and safe to open in a spreadsheet."""
+"""The one way that files are written: whole or not at all, and never over something that the user would miss."""
 
-import csv
-import io
+import hashlib
+import os
+import shutil
 import uuid
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
-import orjson
-import pyarrow.parquet as pq
-from datasets import Dataset
+from huggingface_hub import constants
 
-from modeling_relnoise.data.records import to_table
+from modeling_relnoise.data.files import AnyPath, printable
 from modeling_relnoise.models.schema import InputError
 
-# A spreadsheet runs a cell that starts with one of these, or with its full-width form, as a formula.
-_FORMULA_STARTS = tuple("=+-@＝＋－＠")
+
+class Output:
+    """A file to be written. Making one checks at once that it may be, so that no work is wasted.
+
+    A file that exists is replaced only if it is an unedited output of the same `kind`, or with `overwrite`. One of
+    the `inputs`, or anything in a folder among them, never is.
+    """
+
+    def __init__(
+        self, path: AnyPath, kind: str = "", overwrite: bool = False, inputs: Iterable[AnyPath | None] = ()
+    ) -> None:
+        self.path = Path(path)
+        self.kind = kind
+        self.overwrite = overwrite
+        for source in filter(None, inputs):
+            if self.path.exists() and Path(source).exists() and self.path.samefile(source):
+                raise InputError(f"{self} is an input: write the output to another file")
+            inside = Path(source).resolve() in self.path.resolve().parents
+            if inside and self.path.exists() and not self.is_ours():
+                raise InputError(f"{self} is part of the input {printable(source)}: write the output to another file")
+        self._check()
+
+    def __str__(self) -> str:
+        return printable(self.path)
+
+    @classmethod
+    def of(cls, target: "AnyPath | Output") -> "Output":
+        return target if isinstance(target, Output) else cls(target)
+
+    @contextmanager
+    def open(self) -> Iterator[BinaryIO]:
+        """A binary file that takes the path's place when the block ends. After an error, the path is as it was."""
+        if self.path.exists() and not self.path.is_file():
+            # A pipe or a device, such as /dev/stdout, cannot be replaced.
+            with self.path.open("wb") as file:
+                yield file
+            return
+        # Someone may have edited the old file while the new one was being worked out.
+        with replacing(self.path, self._check) as file:
+            yield file
+        self.record()
+
+    def record(self) -> None:
+        """Notes the file, as it is now, as an output. Without the note, replacing it merely has to be asked for."""
+        with suppress(OSError):
+            self._note.parent.mkdir(parents=True, exist_ok=True)
+            self._note.write_text(self._fingerprint(), encoding="utf-8")
+
+    def is_ours(self) -> bool:
+        return self._note.is_file() and self._note.read_text(encoding="utf-8") == self._fingerprint()
+
+    def was_edited(self) -> bool:
+        return self._note.is_file() and not self.is_ours()
+
+    def remove_if_ours(self) -> None:
+        if self.path.is_file() and self.is_ours():
+            self.path.unlink()
+
+    @property
+    def _note(self) -> Path:
+        name = hashlib.sha256(os.fsencode(self.path.resolve())).hexdigest()
+        return cache_folder() / "outputs" / name
+
+    def _fingerprint(self) -> str:
+        with self.path.open("rb") as file:
+            return f"{self.kind} {hashlib.file_digest(file, 'sha256').hexdigest()}"
+
+    def _check(self) -> None:
+        if self.path.is_dir():
+            raise InputError(f"{self} is a folder; name a file")
+        if self.path.is_file() and self.path.stat().st_size and not self.overwrite and not self.is_ours():
+            raise InputError(
+                f"{self} exists, and is not an earlier, unedited output of this kind: "
+                "choose another file, or add --overwrite"
+            )
 
 
-def check_not_input(output: str | Path, *inputs: str | Path | None) -> None:
-    if Path(output).resolve() in [Path(path).resolve() for path in inputs if path]:
-        raise InputError(f"{output} is an input: write the output to another file")
+def cache_folder() -> Path:
+    return Path(constants.HF_HOME, "relnoise")
 
 
 @contextmanager
-def atomic_output(path: str | Path) -> Iterator[BinaryIO]:
-    """Open a binary file that replaces `path` when the block ends. After an error, `path` is as it was."""
-    path = Path(path)
-    if path.exists() and not path.is_file():
-        # A pipe or a device, such as /dev/stdout, cannot be replaced. A folder fails here, before any work.
-        with path.open("wb") as file:
-            yield file
-        return
+def replacing(path: Path, check: Callable[[], object] = bool) -> Iterator[BinaryIO]:
+    """Writes beside `path`, and renames once the file is whole and `check` has raised nothing."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
@@ -41,37 +106,47 @@ def atomic_output(path: str | Path) -> Iterator[BinaryIO]:
             if path.exists():
                 partial.chmod(path.stat().st_mode)
             yield file
+        check()
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
 
 
-def write_jsonl(rows: Iterable[Mapping[str, Any]], path: str | Path) -> None:
-    """Write one line of readable UTF-8 JSON for each row, as the rows come. NumPy values are accepted."""
-    options = orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
-    with atomic_output(path) as file:
-        file.writelines(orjson.dumps(row, option=options) for row in rows)
+@contextmanager
+def replacing_files(folder: Path, old: Iterable[str], key_file: str) -> Iterator[Path]:
+    """A folder to fill, whose files together take the place of the `old` ones in `folder`, or else none does.
+
+    Any other file that is in the way is the user's, and stops it. `key_file`, without which the others cannot be
+    used, leaves first and arrives last, so that even a killed process leaves no mixture that opens.
+    """
+    work = folder / f".{uuid.uuid4().hex}.partial"
+    fresh, retired = work / "new", work / "old"
+    moves: list[tuple[Path, Path]] = []
+    try:
+        fresh.mkdir(parents=True)
+        retired.mkdir()
+        yield fresh
+        leaving = {name for name in old if (folder / name).exists()}
+        arriving = {file.name for file in fresh.iterdir()}
+        for name in sorted(arriving - leaving):
+            if (folder / name).exists():
+                check_same(folder / name, (fresh / name).read_bytes())
+                leaving.add(name)
+        for name in leaving & arriving:
+            shutil.copymode(folder / name, fresh / name)
+        moves = [(folder / name, retired / name) for name in sorted(leaving, key=lambda name: name != key_file)]
+        moves += [(fresh / name, folder / name) for name in sorted(arriving, key=lambda name: name == key_file)]
+        for source, target in moves:
+            source.replace(target)
+    except BaseException:
+        for source, target in reversed(moves):
+            if target.exists() and not source.exists():
+                target.replace(source)
+        shutil.rmtree(work, ignore_errors=True)
+        raise
+    shutil.rmtree(work, ignore_errors=True)
 
 
-def write_parquet(dataset: Dataset, path: str | Path) -> None:
-    with atomic_output(path) as file:
-        pq.write_table(to_table(dataset), file, row_group_size=50_000)
-
-
-def write_csv(rows: Iterable[Mapping[str, Any]], path: str | Path, columns: Sequence[str]) -> None:
-    """Write the given columns; a missing value is an empty cell. The byte order mark tells Excel that it is UTF-8."""
-    with atomic_output(path) as file, io.TextIOWrapper(file, encoding="utf-8-sig", newline="") as text:
-        # With all text in quotes, a spreadsheet that also splits at semicolons or tabs starts no cell inside it.
-        writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(map(_guarded, columns))
-        writer.writerows([_guarded(row.get(column)) for column in columns] for row in rows)
-
-
-def unguarded(cell: str) -> str:
-    """The text that `write_csv` was given for a cell."""
-    return cell[1:] if _guarded(cell[1:]) == cell else cell
-
-
-def _guarded(value: Any) -> Any:
-    """Put an apostrophe before text that a spreadsheet would run."""
-    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS) else value
+def check_same(path: Path, content: bytes) -> None:
+    if not path.is_file() or path.read_bytes() != content:
+        raise InputError(f"saving would replace {printable(path)}, which is yours: move it, or choose another folder")

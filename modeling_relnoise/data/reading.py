@@ -2,11 +2,11 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeAlias, TypeVar, Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -14,56 +14,150 @@ import pyarrow.compute as pc
 from datasets import ClassLabel, Dataset, DatasetDict, Features
 from pandas import DataFrame
 
-from modeling_relnoise.data.files import AnyPath, is_parquet
-from modeling_relnoise.data.formats import AnyFormat, PlacedRows, text_file_rows
+from modeling_relnoise.data.files import AnyPath, InputFile, Place, PlacedRows, Reading
+from modeling_relnoise.data.formats import AnyLayout, file_rows
+from modeling_relnoise.data.labels import settle_labels
 from modeling_relnoise.data.records import SCHEMA, from_table, to_table
-from modeling_relnoise.data.tables import parquet_batches
-from modeling_relnoise.models.fields import Converter, Remarks, Row, canonical_label, list_of
+from modeling_relnoise.data.tables import is_parquet, parquet_batches
+from modeling_relnoise.models.fields import Converter, Remarks, Row, list_of
+from modeling_relnoise.models.names import canonical_label
 from modeling_relnoise.models.schema import NO_RELATION, InputError, Record, Relation
 
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
+Data: TypeAlias = AnyPath | Dataset | DataFrame | Iterable[Row]
 
+HUMAN_LABELS = "anno_relation_list"
 _RECORD = pa.struct(SCHEMA)
 _BATCH_ROWS = 10_000
 # Records that live only this briefly stay in the CPU cache and never wake the garbage collector.
 _PIECE_ROWS = 50
 
 
-def read_records(path: AnyPath, *, human_labels: bool = False) -> Dataset:
+def read_records(path: AnyPath, **options: Any) -> Dataset:
     """One record for each row of a file, in order. The format is recognised from the content.
 
-    `human_labels` puts a row's `anno_relation_list` in place of its `relation`. It is for scoring only.
+    Args:
+        path: a file in any supported format, plain or gzipped.
+        options: those of `as_records`.
+
+    Returns:
+        A `Dataset` of records.
+
+    Raises:
+        InputError: with the count of the faulty rows, and the first few.
+
+    Example:
+        >>> read_records("train.jsonl").column_names
+        ['text', 'entities', 'relations', 'all_pairs', 'source', 'offset']
     """
-    if Path(path).is_dir():
-        raise InputError(f"{path} is a folder; name one file in it (`train` takes a folder of splits as --dataset)")
-    if not is_parquet(path):
-        return _convert(*text_file_rows(path), str(path), "line", human_labels)
-    batches = list(parquet_batches(path))
-    return _from_arrow(pa.Table.from_batches(batches) if batches else SCHEMA.empty_table(), str(path), human_labels)
+    return as_records(path, **options)
 
 
-def as_records(data: AnyPath | Dataset | Iterable[Row], *, human_labels: bool = False) -> Dataset:
-    """Records from a path, or from a `Dataset`, `DataFrame` or list of dicts whose rows are in any supported format."""
-    if isinstance(data, str | PathLike):
-        return read_records(data, human_labels=human_labels)
+def as_records(
+    data: Data,
+    *,
+    negative_label: str | None = None,
+    human_labels: bool = False,
+    keep: Sequence[str] = (),
+    **reading: Unpack[Reading],
+) -> Dataset:
+    """Records from a file, or from rows in any supported layout.
+
+    Args:
+        data: a path, a `Dataset`, a `DataFrame` or a list of dicts.
+        negative_label: the label that means no relation, if it is no common spelling of that.
+        human_labels: puts a row's `anno_relation_list` in place of its `relation`. It is for scoring only.
+        keep: fields of JSON, Parquet or in-memory rows to keep as further columns, where any row has them.
+        reading: `encoding`, for text that is not UTF-8; `skip_bad_rows`, true or a list to add those rows to.
+
+    Returns:
+        A `Dataset` of records, one for each row.
+
+    Raises:
+        InputError: with the count of the faulty rows, and the first few.
+
+    Example:
+        >>> rows = [{"sentence": "Ada left York.", "head": "Ada", "tail": "York", "relation": "CPR:10"}]
+        >>> as_records(rows, negative_label="CPR:10")[0]["relations"][0]["label"]
+        'NA'
+    """
     if isinstance(data, DatasetDict):
         raise InputError(f"choose one split of the DatasetDict: {', '.join(map(str, data))}")
     if isinstance(data, DataFrame):
         data = Dataset.from_pandas(data, preserve_index=False)
+    file = InputFile(data if isinstance(data, str | PathLike) else "data", **reading)
+    reader = _Reader(file, human_labels, keep)
     if isinstance(data, Dataset):
-        return _from_arrow(to_table(data), "dataset", human_labels)
-    return _convert(enumerate(data, 1), AnyFormat(), "data", "row", human_labels)
+        table = reader.of_table(to_table(data))
+    elif not isinstance(data, str | PathLike):
+        table = reader.of_objects(data)
+    elif Path(data).is_dir():
+        raise InputError(f"{file} is a folder; name one file in it (`train` takes a folder of splits as --dataset)")
+    elif is_parquet(file):
+        batches = list(parquet_batches(file))
+        table = reader.of_table(pa.Table.from_batches(batches) if batches else SCHEMA.empty_table())
+    else:
+        table = reader.of_rows(*file_rows(file), unit="line")
+    return from_table(settle_labels(table, file.name, negative_label))
 
 
-def _from_arrow(table: pa.Table, name: str, human_labels: bool) -> Dataset:
-    if len(table) and set(SCHEMA.names) <= set(table.column_names):
-        records = table.select(SCHEMA.names)
-        if records.schema.equals(SCHEMA) and all(map(_is_sound, records.to_batches())):
-            return from_table(records)
-    # Also the way for records that are not sound: it mends them, or names the row at fault.
-    return _convert(enumerate(_python_rows(table), 1), AnyFormat(), name, "row", human_labels)
+class _Reader:
+    def __init__(self, file: InputFile, human_labels: bool, keep: Sequence[str]) -> None:
+        self.file = file
+        self.human_labels = human_labels
+        self.kept: dict[str, list] = {name: [] for name in keep}
+
+    def of_table(self, table: pa.Table) -> pa.Table:
+        names = table.column_names
+        if len(table) and set(SCHEMA.names) <= set(names) and not (self.human_labels and HUMAN_LABELS in names):
+            records = table.select(SCHEMA.names)
+            if records.schema.equals(SCHEMA) and all(map(_is_sound, records.to_batches())):
+                return table.select([*SCHEMA.names, *(name for name in self.kept if name in names)])
+        # Also the way for records that are not sound: it mends them, or names the rows at fault.
+        return self.of_objects(_python_rows(table))
+
+    def of_objects(self, rows: Iterable[Row]) -> pa.Table:
+        objects = AnyLayout(enumerate(rows, 1))
+        return self.of_rows(objects, objects, unit="row")
+
+    def of_rows(self, rows: PlacedRows, convert: Converter, unit: str) -> pa.Table:
+        pieces = (pa.array(piece, _RECORD) for piece in _batched(self._records(rows, convert, unit), _PIECE_ROWS))
+        try:
+            arrays = [pa.concat_arrays(batch) for batch in _batched(pieces, _BATCH_ROWS // _PIECE_ROWS)]
+            kept = {name: pa.array(values) for name, values in self.kept.items()}
+        except (UnicodeEncodeError, OverflowError, pa.ArrowException) as error:
+            raise InputError(f"{self.file}: a value cannot be stored ({error})") from None
+        if not arrays:
+            raise InputError(f"{self.file}: there are no rows")
+        table = pa.Table.from_batches(map(pa.RecordBatch.from_struct_array, arrays))
+        for name, column in kept.items():
+            if column.null_count < len(column):
+                table = table.append_column(name, column)
+        return table
+
+    def _records(self, rows: PlacedRows, convert: Converter, unit: str) -> Iterator[Record]:
+        remarks: Remarks = set()
+        counts: Counter[str] = Counter()
+        first_places: dict[str, Place] = {}
+
+        def record_of(row: Row) -> Record:
+            remarks.clear()
+            record = convert(row, remarks)
+            if self.human_labels and not record["all_pairs"] and row.get(HUMAN_LABELS) is not None:
+                record["relations"] = _human_relations(row)
+            for name, values in self.kept.items():
+                values.append(row.get(name))
+            return record
+
+        for place, record in self.file.checked(rows, record_of, unit):
+            for remark in remarks:
+                counts[remark] += 1
+                first_places.setdefault(remark, place)
+            yield record
+        for remark, count in sorted(counts.items()):
+            logger.warning("%s: %d of the rows %s (first: %s %s)", self.file, count, remark, unit, first_places[remark])
 
 
 def _python_rows(table: pa.Table) -> Iterator[Row]:
@@ -94,41 +188,9 @@ def _is_sound(batch: pa.RecordBatch) -> bool:
     )
 
 
-def _convert(rows: PlacedRows, convert: Converter, name: str, unit: str, human_labels: bool) -> Dataset:
-    records = _records(rows, convert, name, unit, human_labels)
-    pieces = (pa.array(piece, _RECORD) for piece in _batched(records, _PIECE_ROWS))
-    try:
-        arrays = [pa.concat_arrays(batch) for batch in _batched(pieces, _BATCH_ROWS // _PIECE_ROWS)]
-    except (UnicodeEncodeError, OverflowError) as error:
-        raise InputError(f"{name}: a value cannot be stored ({error})") from None
-    if not arrays:
-        raise InputError(f"{name}: there are no rows")
-    return from_table(pa.Table.from_batches(map(pa.RecordBatch.from_struct_array, arrays)))
-
-
 def _batched(items: Iterator[T], size: int) -> Iterator[list[T]]:
     while batch := list(islice(items, size)):
         yield batch
-
-
-def _records(rows: PlacedRows, convert: Converter, name: str, unit: str, human_labels: bool) -> Iterator[Record]:
-    remarks: Remarks = set()
-    counts: Counter[str] = Counter()
-    first_places: dict[str, int | str] = {}
-    for place, row in rows:
-        try:
-            record = convert(row, remarks)
-            if human_labels and not record["all_pairs"] and row.get("anno_relation_list") is not None:
-                record["relations"] = _human_relations(row)
-        except InputError as error:
-            raise InputError(f"{name}, {unit} {place}: {error}") from None
-        while remarks:
-            remark = remarks.pop()
-            counts[remark] += 1
-            first_places.setdefault(remark, place)
-        yield record
-    for remark, count in sorted(counts.items()):
-        logger.warning("%s: %d of the rows %s (first: %s %s)", name, count, remark, unit, first_places[remark])
 
 
 def _human_relations(row: Row) -> list[Relation]:

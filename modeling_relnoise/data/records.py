@@ -23,9 +23,10 @@ SCHEMA = FEATURES.arrow_schema
 
 
 def from_table(table: pa.Table) -> Dataset:
-    """Wrap records without copying them."""
+    """Wrap records, and any further columns, without copying them."""
+    features = FEATURES if table.num_columns == len(FEATURES) else None
     # Left to itself, `Dataset` hashes every byte. A random fingerprint is free and never matches a stale cache.
-    return Dataset(table, info=DatasetInfo(features=FEATURES), fingerprint=uuid4().hex)
+    return Dataset(table, info=DatasetInfo(features=features), fingerprint=uuid4().hex)
 
 
 def to_table(dataset: Dataset) -> pa.Table:

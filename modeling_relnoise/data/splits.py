@@ -5,12 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from datasets import Dataset
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from modeling_relnoise.data.records import from_table, to_table
+from modeling_relnoise.data.columns import columns_of
+from modeling_relnoise.data.identity import entity_numbers
+from modeling_relnoise.data.records import SCHEMA, from_table, to_table
+from modeling_relnoise.models.arrays import distinct, offsets_of, owners
+from modeling_relnoise.models.columns import Columns
 from modeling_relnoise.models.schema import NO_RELATION, InputError
 
 
@@ -25,7 +28,7 @@ def split_by_pair(dataset: Dataset, fraction: float = 0.1, seed: int = 0) -> tup
     table = to_table(dataset)
     if not len(table):
         raise InputError("there are no rows to split")
-    links = _Links.of(table)
+    links = _Links.of(columns_of(dataset))
     group_of_record = links.groups(len(table))
     sizes = np.bincount(group_of_record)
     groups = group_of_record[links.records]
@@ -51,17 +54,20 @@ def split_by_pair(dataset: Dataset, fraction: float = 0.1, seed: int = 0) -> tup
 
 def summarise(splits: Mapping[str, Dataset]) -> dict[str, dict[str, int]]:
     """Each split's rows, distinct sentences and unordered entity pairs, and how many of those train also has."""
-    tables = {name: to_table(split) for name, split in splits.items()}
-    distinct = {
-        name: {"sentences": table["text"].unique(), "pairs": _link_table(table)["pair"].unique()}
-        for name, table in tables.items()
+    tables = [to_table(split).select(SCHEMA.names) for split in splits.values()]
+    columns = columns_of(from_table(pa.concat_tables(tables)))
+    links, split_of_record = _Links.of(columns), owners(np.array([len(table) for table in tables]))
+    kinds = {
+        "sentences": (columns.texts.codes, split_of_record),
+        "pairs": (links.pairs, split_of_record[links.records]),
     }
-    summary = {name: {"rows": len(table)} for name, table in tables.items()}
-    for name, kinds in distinct.items():
-        for kind, values in kinds.items():
-            summary[name][kind] = len(values)
+    summary = {name: {"rows": len(split)} for name, split in splits.items()}
+    for kind, (values, places) in kinds.items():
+        found = {name: np.unique(values[places == place]) for place, name in enumerate(splits)}
+        for name, own in found.items():
+            summary[name][kind] = len(own)
             if name != "train":
-                summary[name][f"{kind}_also_in_train"] = pc.is_in(values, distinct["train"][kind]).true_count
+                summary[name][f"{kind}_also_in_train"] = int(np.isin(own, found["train"]).sum())
     return summary
 
 
@@ -74,9 +80,13 @@ class _Links:
     labels: np.ndarray
 
     @classmethod
-    def of(cls, table: pa.Table) -> "_Links":
-        links = _link_table(table)
-        return cls(links["record"].to_numpy(), _codes(links["pair"]), _codes(links["label"]))
+    def of(cls, columns: Columns) -> "_Links":
+        records = owners(columns.relation_counts)
+        entities = entity_numbers(columns)[columns.pairs + offsets_of(columns.entity_counts)[records, None]]
+        pairs = distinct(entities.min(axis=1), entities.max(axis=1))[1]
+        related = columns.labels.among([None, NO_RELATION], default=-1) < 0
+        counted = related | ~columns.all_pairs[records]
+        return cls(records[counted], pairs[counted], np.where(related, columns.labels.codes, -1)[counted])
 
     def groups(self, record_count: int) -> np.ndarray:
         """Number the sets of records that shared pairs tie together."""
@@ -84,40 +94,6 @@ class _Links:
         edges = np.ones(len(self.records), bool), (self.records, record_count + self.pairs)
         components = connected_components(coo_array(edges, shape=(nodes, nodes)), directed=False)[1]
         return np.unique(components[:record_count], return_inverse=True)[1]
-
-
-def _codes(values: pa.ChunkedArray) -> np.ndarray:
-    return pc.index_in(values, values.drop_null().unique()).fill_null(-1).to_numpy().astype(np.int64)
-
-
-def _link_table(table: pa.Table) -> pa.Table:
-    parts, first_record = [], 0
-    for batch in table.to_batches(10_000):
-        relations = batch["relations"].flatten()
-        records = np.repeat(np.arange(len(batch)), batch["relations"].value_lengths().to_numpy())
-        counts = batch["entities"].value_lengths().to_numpy()
-        first_entity = (np.cumsum(counts) - counts)[records]
-        keys = _entity_keys(batch, counts)
-        head, tail = (keys.take(first_entity + relations.field(role).to_numpy()) for role in ("head", "tail"))
-        pair = pc.binary_join_element_wise(pc.min_element_wise(head, tail), pc.max_element_wise(head, tail), "\t")
-        label = pc.if_else(pc.equal(relations.field("label"), NO_RELATION), None, relations.field("label"))
-        counted = pc.or_(label.is_valid(), pc.invert(batch["all_pairs"].take(records)))
-        parts.append(pa.table({"record": first_record + records, "pair": pair, "label": label}).filter(counted))
-        first_record += len(batch)
-    return pa.concat_tables(parts)
-
-
-def _entity_keys(batch: pa.RecordBatch, counts: np.ndarray) -> pa.Array:
-    entities = batch["entities"].flatten()
-    if not entities.field("id").null_count:
-        return entities.field("id")
-    # Arrow cannot slice each string at its own offsets.
-    texts = np.repeat(batch["text"].to_numpy(zero_copy_only=False), counts)
-    spans = zip(
-        texts, entities.field("start").to_numpy().tolist(), entities.field("end").to_numpy().tolist(), strict=True
-    )
-    names = pa.array([text[start:end].casefold() for text, start, end in spans], pa.string())
-    return pc.coalesce(entities.field("id"), names)
 
 
 def _home_groups(groups: np.ndarray, labels: np.ndarray, sizes: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""CSV, TSV and Parquet tables, as spreadsheets save them."""
+"""CSV, TSV, Excel and Parquet tables, as spreadsheets save them."""
 
 import csv
 import logging
@@ -12,7 +12,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from modeling_relnoise.data.files import AnyPath, is_parquet, numbered_lines, open_bytes
+from modeling_relnoise.data.files import InputFile, PlacedRows
+from modeling_relnoise.data.workbooks import is_workbook, sheets
 from modeling_relnoise.models.schema import InputError
 
 logger = logging.getLogger(__name__)
@@ -44,17 +45,27 @@ class _Layout:
     padded: bool = False  # a space follows each separator
 
 
-def read_table(
-    path: AnyPath, columns: Sequence[Column], *, header_optional: bool = False
-) -> Iterator[tuple[int, dict[str, str]]]:
+def read_table(file: InputFile, columns: Sequence[Column], *, header_optional: bool = False) -> PlacedRows:
     """Yield (line number, {column name: text}) for each row that is not empty. Parquet rows count from 1.
 
     An optional column that the file lacks is absent from the rows; an empty cell is "", even in a required column.
     With `header_optional`, a file without a header may hold exactly the required columns, in their order.
     """
-    if is_parquet(path):
-        return _parquet_table(path, columns)
-    return _text_table(path, columns, _find_layout(path, columns, header_optional))
+    if is_parquet(file):
+        return _parquet_table(file, columns)
+    if is_workbook(file):
+        return _workbook_table(file, columns, header_optional)
+    layout = _find_layout(file, columns, header_optional)
+    lines = islice(file.lines(), layout.header_line, None)
+    return _named_rows(str(file), _split_rows(file, lines, layout), columns, layout)
+
+
+def is_parquet(file: InputFile) -> bool:
+    return file.starts_with(b"PAR1")
+
+
+def is_binary_table(file: InputFile) -> bool:
+    return is_parquet(file) or is_workbook(file)
 
 
 def match_columns(header: Sequence[str], columns: Sequence[Column]) -> dict[Column, int]:
@@ -77,12 +88,12 @@ def cell_text(value: Any) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
-def parquet_batches(path: AnyPath) -> Iterator[pa.RecordBatch]:
+def parquet_batches(file: InputFile) -> Iterator[pa.RecordBatch]:
     try:
-        with open_bytes(path) as file:
-            yield from pq.ParquetFile(file).iter_batches(batch_size=10_000)
+        with file.open() as content:
+            yield from pq.ParquetFile(content).iter_batches(batch_size=10_000)
     except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{path}: not a readable Parquet file ({' '.join(str(error).split())})") from None
+        raise InputError(f"{file}: not a readable Parquet file ({' '.join(str(error).split())})") from None
 
 
 def _key(name: str) -> str:
@@ -101,10 +112,10 @@ def _checked_positions(header: Sequence[str], columns: Sequence[Column], where: 
     return positions
 
 
-def _parquet_table(path: AnyPath, columns: Sequence[Column]) -> Iterator[tuple[int, dict[str, str]]]:
+def _parquet_table(file: InputFile, columns: Sequence[Column]) -> Iterator[tuple[int, dict[str, str]]]:
     number = 0
-    for batch in parquet_batches(path):
-        positions = _checked_positions(batch.schema.names, columns, str(path))
+    for batch in parquet_batches(file):
+        positions = _checked_positions(batch.schema.names, columns, str(file))
         names = [column.name for column in positions]
         texts = [_column_text(batch.column(at).to_pylist(), column) for column, at in positions.items()]
         for cells in zip(*texts, strict=True):
@@ -118,24 +129,28 @@ def _column_text(values: Iterable[Any], column: Column) -> Iterable[str]:
     return texts if column.keep_spaces else map(str.strip, texts)
 
 
-def _find_layout(path: AnyPath, columns: Sequence[Column], header_optional: bool) -> _Layout:
+def _find_layout(file: InputFile, columns: Sequence[Column], header_optional: bool) -> _Layout:
     """The header is the line, and the separator the one, that yields the most of the wanted columns."""
-    lines = [(number, line) for number, line in islice(numbered_lines(path), _HEADER_WITHIN_LINES) if line.strip()]
+    lines = [(number, line) for number, line in islice(file.lines(), _HEADER_WITHIN_LINES) if line.strip()]
     if not lines:
-        raise InputError(f"{path}: the file is empty")
-    required = [column for column in columns if column.required]
+        raise InputError(f"{file}: the file is empty")
     layouts = [
         _Layout(separator, _loose_cells(line, separator), number, separator + " " in line)
         for number, line in lines
         for separator in _SEPARATORS
     ]
+    return _best_layout(str(file), layouts, columns, header_optional)
+
+
+def _best_layout(name: str, layouts: list[_Layout], columns: Sequence[Column], header_optional: bool) -> _Layout:
+    required = [column for column in columns if column.required]
 
     def merit(layout: _Layout) -> tuple[int, int, int]:
         return len(match_columns(layout.header, required)), -layout.header_line, len(layout.header)
 
     best = max(layouts, key=merit)
     # One match may be a value that happens to be spelled like a column, unless it is on the first line.
-    named = len(match_columns(best.header, required)) >= (1 if best.header_line == lines[0][0] else 2)
+    named = len(match_columns(best.header, required)) >= (1 if best.header_line == layouts[0].header_line else 2)
     if named or not header_optional:
         return best
 
@@ -147,7 +162,7 @@ def _find_layout(path: AnyPath, columns: Sequence[Column], header_optional: bool
     if not rows_that_fit(separator):
         return best
     names = [column.name for column in required]
-    logger.warning("%s has no header: reading its columns as %s", path, ", ".join(names))
+    logger.warning("%s has no header: reading its columns as %s", name, ", ".join(names))
     return _Layout(separator, names, header_line=0)
 
 
@@ -155,31 +170,61 @@ def _loose_cells(line: str, separator: str) -> list[str]:
     return next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True))
 
 
-def _text_table(path: AnyPath, columns: Sequence[Column], layout: _Layout) -> Iterator[tuple[int, dict[str, str]]]:
-    positions = _checked_positions(layout.header, columns, f"{path}, line {layout.header_line}")
+def _workbook_table(file: InputFile, columns: Sequence[Column], header_optional: bool) -> PlacedRows:
+    """Every sheet that has the columns. A place names its sheet if there are several."""
+    found, refusals = list(sheets(file)), []
+    for sheet, cells in found:
+        rows = [(number, list(map(cell_text, row))) for number, row in enumerate(cells, 1)]
+        layouts = [_Layout("\t", row, number) for number, row in rows[:_HEADER_WITHIN_LINES] if any(row)]
+        where = f"{file}, sheet {sheet!r}"
+        layout = _best_layout(where, layouts or [_Layout("\t", [], 1)], columns, header_optional and len(found) == 1)
+        try:
+            named = list(_named_rows(where, rows[layout.header_line :], columns, layout))
+        except InputError as error:
+            # A sheet of notes has none of the columns, or one by chance. One that has more is data with a fault.
+            if len(match_columns(layout.header, columns)) > 1:
+                raise
+            refusals.append(error)
+            continue
+        yield from ((number if len(found) == 1 else f"{number} of sheet {sheet!r}", row) for number, row in named)
+    if len(refusals) == len(found):
+        raise refusals[0] if refusals else InputError(f"{file}: the file is empty")
+    for refusal in refusals:
+        logger.warning("Leaving out %s", refusal)
+
+
+def _named_rows(
+    name: str, rows: Iterable[tuple[int, list[str]]], columns: Sequence[Column], layout: _Layout
+) -> PlacedRows:
+    positions = _checked_positions(layout.header, columns, f"{name}, line {layout.header_line}")
     stripped = [(column.name, at) for column, at in positions.items() if not column.keep_spaces]
     verbatim = [(column.name, at) for column, at in positions.items() if column.keep_spaces]
     width = len(layout.header)
-    lines = islice(numbered_lines(path), layout.header_line, None)
-    for number, cells in _split_rows(path, lines, layout):
+    for number, cells in rows:
         # Files joined end to end repeat their header.
         if not "".join(cells).strip() or cells == layout.header:
             continue
         if len(cells) != width:
-            # Spreadsheets leave out, or add, empty cells at the end of a row.
-            fault = f"{path}, line {number}: {len(cells)} cells where {width} are expected"
-            if "".join(cells[width:]).strip():
-                raise InputError(f"{fault}; put cells that hold {layout.separator!r} in double quotes")
-            if len(cells) < width and not layout.header_line:
-                raise InputError(f"{fault}; with no header, every line must hold {', '.join(layout.header)}")
+            if fault := _width_fault(cells, layout):
+                yield number, InputError(f"{len(cells)} cells where {width} are expected; {fault}")
+                continue
             cells += [""] * (width - len(cells))
-        row = {name: cells[at].strip() for name, at in stripped}
-        for name, at in verbatim:
-            row[name] = cells[at]
+        row = {column: cells[at].strip() for column, at in stripped}
+        for column, at in verbatim:
+            row[column] = cells[at]
         yield number, row
 
 
-def _split_rows(path: AnyPath, lines: Lines, layout: _Layout) -> Iterator[tuple[int, list[str]]]:
+def _width_fault(cells: list[str], layout: _Layout) -> str | None:
+    """Spreadsheets leave out, or add, empty cells at the end of a row, which is no fault."""
+    if "".join(cells[len(layout.header) :]).strip():
+        return f"put cells that hold {layout.separator!r} in double quotes"
+    if len(cells) < len(layout.header) and not layout.header_line:
+        return f"with no header, every line must hold {', '.join(layout.header)}"
+    return None
+
+
+def _split_rows(file: InputFile, lines: Lines, layout: _Layout) -> Iterator[tuple[int, list[str]]]:
     separator = layout.separator
     for number, line in lines:
         # Files joined end to end repeat their byte order mark.
@@ -192,4 +237,4 @@ def _split_rows(path: AnyPath, lines: Lines, layout: _Layout) -> Iterator[tuple[
         try:
             yield number, next(csv.reader(onward, delimiter=separator, skipinitialspace=layout.padded, strict=True))
         except csv.Error as error:
-            raise InputError(f"{path}, line {number}: a quoted cell is not closed properly ({error})") from None
+            raise InputError(f"{file}, line {number}: a quoted cell is not closed properly ({error})") from None

@@ -1,21 +1,18 @@
 """Word vectors in GloVe or word2vec text format."""
 
-import logging
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice
 
 import numpy as np
 
-from modeling_relnoise.data.files import AnyPath, numbered_lines
+from modeling_relnoise.data.files import AnyPath, InputFile
 from modeling_relnoise.models.schema import InputError
-
-logger = logging.getLogger(__name__)
 
 
 def read_word_vectors(path: AnyPath) -> tuple[list[str], np.ndarray]:
     """The words, in file order, and their float32 vectors. A repeated word keeps its first vector."""
-    lines = ((number, text) for number, line in numbered_lines(path) if (text := line.replace("\t", " ").rstrip()))
+    lines = ((number, text) for number, line in InputFile(path).lines() if (text := line.replace("\t", " ").rstrip()))
     opening = list(islice(lines, 2))
     declared = None
     if len(opening) == 2 and len(sizes := opening[0][1].split()) == 2 and all(map(str.isdecimal, sizes)):
@@ -37,7 +34,7 @@ def read_word_vectors(path: AnyPath) -> tuple[list[str], np.ndarray]:
         words += [word for _, word, _ in batch]
         blocks.append(block)
     if declared not in (None, len(words)):
-        logger.warning("%s announces %d words but holds %d", path, declared, len(words))
+        raise InputError(f"{path} announces {declared:,} words but holds {len(words):,}; if it is whole, delete line 1")
 
     first_rows: dict[str, int] = {}
     for row, word in enumerate(words):

@@ -1,18 +1,11 @@
-"""Ways to decide which labels to trust. Each is one file, and registers itself by its `name`."""
+"""Ways to decide which labels to trust. Each is one file here, and registers itself by its `name`."""
 
-from modeling_relnoise.denoising import arnor, controls, crossfit, dcre, selector
+from importlib import import_module
+from pkgutil import iter_modules
+
 from modeling_relnoise.denoising.base import DENOISERS, Denoiser, Evidence, build_denoiser
-from modeling_relnoise.denoising.plan import Plan
 
-__all__ = [
-    "DENOISERS",
-    "Denoiser",
-    "Evidence",
-    "Plan",
-    "arnor",
-    "build_denoiser",
-    "controls",
-    "crossfit",
-    "dcre",
-    "selector",
-]
+__all__ = ["DENOISERS", "Denoiser", "Evidence", "build_denoiser"]
+
+for module in iter_modules(__path__):
+    import_module(f"{__name__}.{module.name}")

@@ -10,13 +10,14 @@ from pathlib import Path
 
 import numpy as np
 
+from modeling_relnoise.data.corpus import Corpus
 from modeling_relnoise.denoising.base import Denoiser, Evidence, PairingError, check_form
 from modeling_relnoise.denoising.patterns import PatternExtractor, loosely, patterns_of, read_patterns, words_between
-from modeling_relnoise.denoising.plan import Plan
 from modeling_relnoise.models.arrays import distinct
 from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
-from modeling_relnoise.models.corpus import Coded, Corpus
+from modeling_relnoise.models.columns import Categorical
 from modeling_relnoise.models.schema import InputError
+from modeling_relnoise.supervision.plan import Plan
 
 logger = logging.getLogger(__name__)
 
@@ -43,6 +44,7 @@ class ARNOR(Denoiser):
 
     name = "arnor"
     warmup = 0.0
+    head = "attention_guide"
     form: str = "improved"
     redistribution: bool = True
     beta: float | None = None
@@ -53,11 +55,12 @@ class ARNOR(Denoiser):
     patterns: str | Path | dict[str, list[str]] | None = None
     extractor: PatternExtractor = words_between
 
-    def prepare(self, model: RelNoisePreTrainedModel, corpus: Corpus) -> None:
+    def check(self, model: RelNoisePreTrainedModel) -> None:
         check_form(self.form)
         if getattr(model.config, "pooling", None) != "attention":
             raise PairingError("arnor regularises attention over words: use bilstm with attention pooling")
-        model.set_denoising_head("attention_guide")
+
+    def prepare(self, model: RelNoisePreTrainedModel, corpus: Corpus) -> None:
         model.get_buffer("denoising_head.beta").fill_(BETA[self.form] if self.beta is None else self.beta)
         self._found = patterns_of(corpus, corpus.positives, model.config.entity_types, self.extractor)
         self._supplied = self._match_supplied(corpus.relations)
@@ -120,9 +123,10 @@ class ARNOR(Denoiser):
         return table
 
     @staticmethod
-    def _table(patterns: dict[str, list[str]], relations: list[str], found: Coded) -> np.ndarray:
-        keys = Coded.of(map(loosely, found.values))
-        return np.stack([keys.among(list(map(loosely, patterns.get(name, []))), -1) >= 0 for name in relations], axis=1)
+    def _table(patterns: dict[str, list[str]], relations: list[str], found: Categorical) -> np.ndarray:
+        keys = Categorical.of(map(loosely, found.values))
+        listed = ([loosely(pattern) for pattern in patterns.get(name, [])] for name in relations)
+        return np.stack([keys.among(each, default=-1) >= 0 for each in listed], axis=1)
 
 
 def confidence(divergence: np.ndarray) -> np.ndarray:

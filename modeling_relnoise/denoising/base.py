@@ -7,11 +7,11 @@ from typing import Any, ClassVar, Protocol, get_type_hints
 
 import numpy as np
 
+from modeling_relnoise.data.corpus import Corpus
 from modeling_relnoise.data.settings import check_settings
-from modeling_relnoise.denoising.plan import Plan
 from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
-from modeling_relnoise.models.corpus import Corpus
 from modeling_relnoise.models.schema import InputError
+from modeling_relnoise.supervision.plan import Plan
 
 DENOISERS: dict[str, type["Denoiser"]] = {}
 
@@ -21,35 +21,71 @@ class PairingError(InputError):
 
 
 class Evidence(Protocol):
-    """What a denoiser may know before a round. Every process sees the same, and nothing is computed until asked for."""
+    """What a denoiser may know before a round. Every process sees the same, and nothing is computed until asked for.
+
+    Args:
+        corpus: the training data.
+        model: the model in training.
+        rng: the only randomness that a denoiser should use.
+        validation_f1: after each round so far.
+
+    Example:
+        >>> def least_likely(evidence):
+        ...     (logits,) = evidence.read(evidence.corpus.positives, "logits")
+        ...     return evidence.corpus.positives[logits[:, 0].argmax()]
+    """
 
     corpus: Corpus
     model: RelNoisePreTrainedModel
     rng: np.random.Generator
-    # After each round so far.
     validation_f1: list[float]
 
     def read(self, examples: np.ndarray, *outputs: str) -> tuple[np.ndarray, ...]:
-        """The model's `logits`, `vectors` or `divergence` for these examples."""
+        """The model's `logits`, `final_logits`, `vectors` or `divergence` for these examples."""
 
-    def held_out(self, plan: Plan, folds: np.ndarray, hide_names: bool) -> np.ndarray:
+    def held_out(self, plan: Plan, folds: np.ndarray, mask_entities: bool) -> np.ndarray:
         """[example, relation] probabilities, each from a small new model that followed `plan` on the other folds."""
 
 
 @dataclass
 class Denoiser:
-    """Subclass it as a dataclass whose fields are its settings. A `name` makes it a choice for `denoiser`."""
+    """Decides what to train on: it changes labels and weights, and may keep a head in the model. Nothing else.
+
+    Subclass it as a dataclass whose fields are its settings.
+
+    Args:
+        name: a class attribute, which makes it a choice for `denoiser`.
+        warmup: a class attribute: the share of the rounds that train on `first_plan`, for the model to have an opinion.
+        head: a class attribute: the name of the denoising head that the model is given when training starts.
+
+    Example:
+        >>> class DropFarApart(Denoiser):
+        ...     def plan(self, evidence, previous):
+        ...         corpus = evidence.corpus
+        ...         return previous.drop(corpus.positives[corpus.gaps[corpus.positives] > 20], "far apart")
+    """
 
     name: ClassVar[str]
-    # The share of the rounds that train on `first_plan`, for the model to have an opinion.
     warmup: ClassVar[float] = 0.25
+    head: ClassVar[str | None] = None
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
             DENOISERS[cls.name] = cls
 
+    @property
+    def title(self) -> str:
+        return getattr(self, "name", type(self).__name__)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+    def check(self, model: RelNoisePreTrainedModel) -> None:
+        """Raises `PairingError` if it cannot work with the model, or `InputError` for a bad setting."""
+
     def prepare(self, model: RelNoisePreTrainedModel, corpus: Corpus) -> None:
-        """Gives the model its denoising head, or raises `PairingError` if the two cannot work together."""
+        """Called as training starts, once the model has the denoiser's head."""
 
     def first_plan(self, corpus: Corpus) -> Plan:
         return Plan.as_given(corpus)

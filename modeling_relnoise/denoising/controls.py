@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from modeling_relnoise.denoising.base import Denoiser, Evidence
-from modeling_relnoise.denoising.plan import Plan
 from modeling_relnoise.models.schema import InputError
+from modeling_relnoise.supervision.plan import Plan
 
 
 @dataclass

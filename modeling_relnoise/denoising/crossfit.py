@@ -1,24 +1,19 @@
 """Crossfit: each label is judged by a model that has not seen its pair of entities, and has to read the sentence."""
 
-import logging
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from modeling_relnoise.data.corpus import Corpus
 from modeling_relnoise.denoising.base import Denoiser, Evidence
-from modeling_relnoise.denoising.entailment import Claim, Entailment
-from modeling_relnoise.denoising.plan import Plan
+from modeling_relnoise.hub.loading import best_device
 from modeling_relnoise.models.arrays import distinct
 from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
-from modeling_relnoise.models.corpus import Corpus
-from modeling_relnoise.models.prediction import best_device
 from modeling_relnoise.models.schema import InputError
+from modeling_relnoise.supervision.entailment import Claim, Entailment
+from modeling_relnoise.supervision.plan import Plan
 
-logger = logging.getLogger(__name__)
-
-# Stronger than DCRE's, because this model is after what the sentence states.
-DISTANCE_PENALTY = 1.0
 # Judges have learned too little of a relation with fewer entity pairs for their doubt to count against it.
 MIN_PAIRS = 5
 # Below this trust, a label that would fade is dropped.
@@ -64,19 +59,17 @@ class Crossfit(Denoiser):
     entailment_model: str | None = None
     templates: str | None = None
 
-    def prepare(self, model: RelNoisePreTrainedModel, corpus: Corpus) -> None:
+    def check(self, model: RelNoisePreTrainedModel) -> None:
         if self.folds < 2:
             raise InputError("crossfit needs at least 2 folds")
         if self.templates and not self.entailment_model:
             raise InputError("templates are for an entailment model: give entailment_model too")
+
+    def prepare(self, model: RelNoisePreTrainedModel, corpus: Corpus) -> None:
         self._entailment = None
         if self.entailment_model:
             self._entailment = Entailment(self.entailment_model, self.templates, device=best_device())
         self._hides_names = corpus.labelled_by_pair if self.hide_names is None else self.hide_names
-        if self._hides_names and not model.finds_entities:
-            logger.info("Sentences are read without their names, as suits distant labels.")
-            model.set_denoising_head("context_reader")
-            model.config.distance_penalty = model.config.distance_penalty or DISTANCE_PENALTY
 
     def plan(self, evidence: Evidence, previous: Plan) -> Plan:
         if previous.memory:
@@ -118,7 +111,7 @@ def folds_by_pair(corpus: Corpus, count: int, rng: np.random.Generator) -> np.nd
 
     The pairs are dealt in turn, grouped by their labels, so that every fold has its share of a rare relation.
     """
-    first, pairs = distinct(*np.sort(corpus.mentions.entities[corpus.pairs], axis=1).T)
+    first, pairs = distinct(*np.sort(corpus.entities[corpus.pairs], axis=1).T)
     if len(first) < count:
         raise InputError(f"crossfit needs at least {count} different pairs of entities, and the data has {len(first)}")
     kinds = np.zeros(len(first), np.int64)

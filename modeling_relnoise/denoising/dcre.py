@@ -6,13 +6,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from modeling_relnoise.data.corpus import Corpus
 from modeling_relnoise.denoising.base import Denoiser, Evidence, PairingError, check_form
-from modeling_relnoise.denoising.plan import Plan
 from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
-from modeling_relnoise.models.corpus import Corpus
+from modeling_relnoise.models.pair_model import PairModel
 from modeling_relnoise.models.ragged import Ragged
+from modeling_relnoise.supervision.plan import Plan
 
-DISTANCE_PENALTY = 0.7
 POINTS_PER_RELATION = 200
 K_MEANS_STEPS = 5
 REFINEMENT_STEPS = 20
@@ -26,24 +26,22 @@ class DCRE(Denoiser):
 
     Attributes:
         form: "paper" trains on a bag's best sentence and its noisy ones only. "improved" trains on all, weighted by
-            their attention; measures `phi` against an even share of the bag; and distrusts names that are far apart.
+            their attention, and measures `phi` against an even share of the bag.
         phi: a sentence with less of its bag's attention is noisy.
         noisy_weight: lambda, which scales the loss of relabelled sentences.
     """
 
     name = "dcre"
     warmup = 0.2
+    head = "cluster_centres"
     form: str = "improved"
     phi: float = 0.1
     noisy_weight: float = 0.6
 
-    def prepare(self, model: RelNoisePreTrainedModel, corpus: Corpus) -> None:
+    def check(self, model: RelNoisePreTrainedModel) -> None:
         check_form(self.form)
-        if model.finds_entities:
+        if not isinstance(model, PairModel):
             raise PairingError("dcre compares the sentences of a bag as a pair model scores them: use pcnn or bilstm")
-        model.set_denoising_head("cluster_centres")
-        if self.form == "improved" and corpus.labelled_by_pair:
-            model.config.distance_penalty = model.config.distance_penalty or DISTANCE_PENALTY
 
     def first_plan(self, corpus: Corpus) -> Plan:
         return Plan.as_given(corpus) if self.form == "paper" else Plan.by_bag(corpus)
@@ -53,7 +51,7 @@ class DCRE(Denoiser):
         positives = corpus.positives[np.argsort(corpus.bags[corpus.positives], kind="stable")]
         bags = Ragged(torch.from_numpy(np.unique(corpus.bags[positives], return_counts=True)[1]))
         # With the classifier's weight as L, the projection c = h L^T + b is the logits.
-        projections = torch.from_numpy(evidence.read(positives, "logits")[0])
+        projections = torch.from_numpy(evidence.read(positives, "final_logits")[0])
         alpha = bag_attention(projections, torch.from_numpy(corpus.labels[positives]), bags)
         best = best_of_each_bag(alpha, bags)
         share = alpha.numpy() * (1 if paper else corpus.bag_sizes[positives])
@@ -78,7 +76,7 @@ class DCRE(Denoiser):
         labels = evidence.corpus.labels[valid]
         present = np.flatnonzero(labels.any(axis=0))
         sample = np.concatenate([evidence.rng.choice(valid[labels[:, j]], POINTS_PER_RELATION) for j in present])
-        points = torch.from_numpy(evidence.read(sample, "logits")[0])
+        points = torch.from_numpy(evidence.read(sample, "final_logits")[0])
         start = points.unflatten(0, (len(present), -1)).mean(dim=1)
         centres = torch.full((labels.shape[1], labels.shape[1]), FAR_AWAY)
         centres[present] = refine(points, k_means(points, start))

@@ -5,20 +5,16 @@ never counts.
 """
 
 import re
-import unicodedata
-from collections.abc import Iterable, Mapping, Sequence, Set
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-
-from modeling_relnoise.models.schema import NO_RELATION, Record, keyword
 
 Metrics = dict[str, float | None]
 
 PRECISION_RANKS = (100, 200, 300)
 _SEMEVAL_LABEL = re.compile(r"(.+)\((?:e1,e2|e2,e1)\)")
-_ACCENT = re.compile("[\u0300-\u036f]")
 
 
 class PRCurve(NamedTuple):
@@ -68,8 +64,17 @@ def semeval_macro_f1(predicted: np.ndarray, gold: np.ndarray, labels: Sequence[s
 def best_threshold(scores: np.ndarray, gold: np.ndarray, true: int | None = None) -> float:
     """The cut at which `scores > cut` has the best micro F1, half way between two neighbouring scores.
 
-    The arrays have any one shape, and every cell counts; a score of 0 or less is never predicted. `true` is the number
-    of gold positives, when `gold` does not show them all. With no positive in reach, the cut is 0.5.
+    Args:
+        scores: of any shape. Every cell counts; a score of 0 or less is never predicted.
+        gold: of the same shape.
+        true: the number of gold positives, when `gold` does not show them all.
+
+    Returns:
+        The cut; 0.5 with no positive in reach.
+
+    Example:
+        >>> best_threshold(np.array([0.75, 0.25]), np.array([True, False]))
+        0.5
     """
     reachable = scores > 0
     ascending, positives = np.sort(scores[reachable]), np.sort(scores[reachable & gold])
@@ -95,13 +100,37 @@ def pr_curve(scores: np.ndarray, hits: np.ndarray, facts: int) -> PRCurve:
 def bag_curve(scores: np.ndarray, gold: np.ndarray, pair_ids: ArrayLike) -> PRCurve:
     """The curve of (entity pair, relation) candidates, each scored by the pair's best row.
 
-    A column of -inf stands for a relation that the model does not know: it holds facts, but no candidates.
+    Args:
+        scores: [row, label]. A column of -inf is a relation that the model does not know: facts, but no candidates.
+        gold: [row, label].
+        pair_ids: each row's entity pair.
+
+    Returns:
+        Precision and recall after each candidate.
+
+    Example:
+        >>> gold = np.array([[False, True], [True, False]])
+        >>> bag_curve(np.array([[0.1, 0.9], [0.6, 0.4]]), gold, ["ada/leeds", "ada/york"]).precision.tolist()
+        [1.0, 0.5]
     """
     return _fact_curve(*_pool_by_pair(scores, gold, pair_ids))
 
 
 def bag_metrics(scores: np.ndarray, gold: np.ndarray, pair_ids: ArrayLike, threshold: float) -> Metrics:
-    """The area under `bag_curve`, its precision at fixed ranks, and F1 of the candidates over `threshold`."""
+    """The area under `bag_curve`, its precision at fixed ranks, and F1 of the candidates over a threshold.
+
+    Args:
+        scores, gold, pair_ids: as for `bag_curve`.
+        threshold: for `bag_micro_f1` and `bag_macro_f1`.
+
+    Returns:
+        The figures by name, those that OpenNRE reports among them.
+
+    Example:
+        >>> gold = np.array([[False, True], [True, False]])
+        >>> bag_metrics(np.array([[0.1, 0.9], [0.6, 0.4]]), gold, ["ada/leeds", "ada/york"], 0.5)["max_micro_f1"]
+        1.0
+    """
     scores, gold = _pool_by_pair(scores, gold, pair_ids)
     curve = _fact_curve(scores, gold)
     decided = sentence_metrics(scores > threshold, gold)
@@ -111,38 +140,32 @@ def bag_metrics(scores: np.ndarray, gold: np.ndarray, pair_ids: ArrayLike, thres
         **{f"p@{n}": float(curve.precision[n - 1]) if n <= len(curve.precision) else None for n in PRECISION_RANKS},
         "bag_micro_f1": decided["f1"],
         "bag_macro_f1": decided["macro_f1"],
+        **_best_f1s(scores, gold, curve),
     }
 
 
-def set_metrics(predicted: Set[Any], gold: Set[Any]) -> dict[str, float]:
-    """Precision, recall and F1 of exact matches."""
-    return precision_recall_f1(len(predicted & gold), len(predicted), len(gold))
+def opennre_metrics(scores: np.ndarray, gold: np.ndarray) -> Metrics:
+    """Of [bag, label] scores: F1 at 0.5, with the macro mean over every relation, as OpenNRE gives them."""
+    counts = _relation_counts(scores >= 0.5, gold)
+    return {"micro_f1": precision_recall_f1(*counts.sum(axis=1))["f1"], "macro_f1": _mean_f1(*counts)}
 
 
-def extraction_metrics(predictions: Iterable[Mapping[str, Any]], records: Iterable[Record]) -> dict[str, float]:
-    """Score the entities and triples predicted for each record.
+def _best_f1s(scores: np.ndarray, gold: np.ndarray, curve: PRCurve) -> Metrics:
+    """The best micro F1 on the curve, the macro F1 at that cut, and the mean of the three precisions."""
+    if not len(curve.precision):
+        return dict.fromkeys(("max_micro_f1", "max_macro_f1", "avg_p300"))
+    f1s = 2 * curve.precision * curve.recall / np.maximum(curve.precision + curve.recall, 1e-20)
+    cut = -np.partition(-scores[:, 1:], f1s.argmax(), axis=None)[f1s.argmax()]
+    ranks = np.array(PRECISION_RANKS)
+    return {
+        "max_micro_f1": float(f1s.max()),
+        "max_macro_f1": _mean_f1(*_relation_counts(scores >= cut, gold)),
+        "avg_p300": float(curve.precision[ranks - 1].mean()) if ranks.max() <= len(f1s) else None,
+    }
 
-    Plain `precision`, `recall` and `f1` match triples by name, accents aside. `boundary_*` match them by span, and
-    `strict_*` by span and type. `entity_*` match entities by span and type. Types count only if the records have some.
-    """
-    pairs = list(zip(predictions, records, strict=True))
-    gold = [_as_extraction(record) for _, record in pairs]
-    typed = any(entity.get("type") for extraction in gold for entity in extraction["entities"])
-    said, true = _match_keys([prediction for prediction, _ in pairs], typed), _match_keys(gold, typed)
-    return {prefix + name: value for prefix in true for name, value in set_metrics(said[prefix], true[prefix]).items()}
 
-
-def triple_candidates(
-    predictions: Iterable[Mapping[str, Any]], records: Iterable[Record]
-) -> tuple[np.ndarray, np.ndarray, int]:
-    """The arguments of `pr_curve`, for triples matched by name. One found at several mentions has its best score."""
-    gold = _match_keys([_as_extraction(record) for record in records], typed=False)[""]
-    best: dict[tuple, float] = {}
-    for row, prediction in enumerate(predictions):
-        for triple in prediction["triples"]:
-            key = row, _name(triple["head"]), keyword(triple["relation"]), _name(triple["tail"])
-            best[key] = max(triple["score"], best.get(key, 0))
-    return np.array(list(best.values())), np.array([key in gold for key in best], bool), len(gold)
+def _mean_f1(hits: np.ndarray, predicted: np.ndarray, true: np.ndarray) -> float:
+    return float(np.mean(2 * hits / np.maximum(predicted + true, 1)))
 
 
 def noise_metrics(noise_scores: ArrayLike, is_noise: ArrayLike) -> Metrics:
@@ -178,40 +201,3 @@ def _fact_curve(scores: np.ndarray, gold: np.ndarray) -> PRCurve:
     scores, gold = scores[:, 1:], gold[:, 1:]
     candidates = scores != -np.inf
     return pr_curve(scores[candidates], gold[candidates], int(gold.sum()))
-
-
-def _as_extraction(record: Record) -> dict[str, Any]:
-    """A record's labels in the shape of a prediction."""
-    entities = [{**entity, "text": record["text"][entity["start"] : entity["end"]]} for entity in record["entities"]]
-    triples = [
-        {"head": entities[relation["head"]], "relation": relation["label"], "tail": entities[relation["tail"]]}
-        for relation in record["relations"]
-        if relation.get("label") not in (None, NO_RELATION)
-    ]
-    return {"entities": entities, "triples": triples}
-
-
-def _name(entity: Mapping[str, Any]) -> str:
-    return _ACCENT.sub("", unicodedata.normalize("NFKD", entity["text"]))
-
-
-def _match_keys(extractions: Sequence[Mapping[str, Any]], typed: bool) -> dict[str, set[tuple]]:
-    """What has to be equal for a match under each measure, by the prefix of the measure's name."""
-
-    def span(entity: Mapping[str, Any]) -> tuple:
-        return entity["start"], entity["end"]
-
-    def typed_span(entity: Mapping[str, Any]) -> tuple:
-        return span(entity), keyword(entity.get("type") or "") if typed else None
-
-    triples = [(row, triple) for row, extraction in enumerate(extractions) for triple in extraction["triples"]]
-    keys: dict[str, set[tuple]] = {
-        prefix: {
-            (row, key(triple["head"]), keyword(triple["relation"]), key(triple["tail"])) for row, triple in triples
-        }
-        for prefix, key in {"": _name, "boundary_": span, "strict_": typed_span}.items()
-    }
-    keys["entity_"] = {
-        (row, typed_span(entity)) for row, extraction in enumerate(extractions) for entity in extraction["entities"]
-    }
-    return keys

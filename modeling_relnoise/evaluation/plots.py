@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from modeling_relnoise.data.output import atomic_output
+from modeling_relnoise.data.output import Output
 from modeling_relnoise.evaluation.metrics import PRCurve
 
 # The Okabe-Ito colours, which stay distinct for colour-blind readers.
@@ -13,8 +13,17 @@ _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#
 _DASHES = ("-", "--", ":", "-.")
 
 
-def plot_pr_curves(curves: Mapping[str, PRCurve], path: str | Path) -> None:
-    """Overlay the named curves, with each one's area in the legend. The suffix picks the format: .png, .svg or .pdf."""
+def plot_pr_curves(curves: Mapping[str, PRCurve], path: str | Path | Output) -> None:
+    """Overlays curves, with each one's area in the legend.
+
+    Args:
+        curves: by name.
+        path: its suffix picks the format: .png, .svg or .pdf.
+
+    Example:
+        >>> curve = bag_curve(np.array([[0.1, 0.9]]), np.array([[False, True]]), ["ada/leeds"])
+        >>> plot_pr_curves({"my model": curve}, "pr_curve.png")
+    """
     # Slow to import, and most commands draw nothing.
     from matplotlib.figure import Figure
     from matplotlib.rcsetup import cycler
@@ -29,8 +38,9 @@ def plot_pr_curves(curves: Mapping[str, PRCurve], path: str | Path) -> None:
     names = [f"{name} (AUC {curve.auc:.3f})" for name, curve in curves.items()]
     for text in axes.legend(lines, names, loc="best", fontsize="small").get_texts():
         text.set_parse_math(False)
-    with atomic_output(path) as file:
-        figure.savefig(file, format=Path(path).suffix[1:] or "png")
+    output = Output.of(path)
+    with output.open() as file:
+        figure.savefig(file, format=output.path.suffix[1:] or "png")
 
 
 def _corners(curve: PRCurve) -> tuple[np.ndarray, np.ndarray]:

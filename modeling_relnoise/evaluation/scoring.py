@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from datasets import Dataset
 
-from modeling_relnoise.data.columns import columns_of
-from modeling_relnoise.evaluation import metrics
-from modeling_relnoise.models.classifier import contenders
+from modeling_relnoise.data.corpus import Corpus
+from modeling_relnoise.evaluation import metrics, triples
+from modeling_relnoise.models.classifier import eligible_scores
+from modeling_relnoise.models.joint_prediction import JointPredictor
 from modeling_relnoise.models.prediction import Predictor
 from modeling_relnoise.models.processing import RelNoiseProcessor
 from modeling_relnoise.models.schema import InputError, Record
@@ -30,7 +31,7 @@ class LabelledSet:
 
     def __init__(self, records: Dataset, processor: RelNoiseProcessor) -> None:
         self.dataset = records
-        self.corpus = processor.corpus(columns_of(records))
+        self.corpus = Corpus.read(records, processor)
         self.corpus.require_labels()
         if not len(self.corpus):
             raise InputError("there is nothing to score against: the data has no labelled pair of entities")
@@ -43,9 +44,8 @@ class LabelledSet:
         merged: dict[int, Record] = {}
         first_places: dict[str, int] = {}
         for place, record in enumerate(self.dataset.to_list()):
-            first = merged.setdefault(
-                place if record["all_pairs"] else first_places.setdefault(record["text"], place), record
-            )
+            first_place = place if record["all_pairs"] else first_places.setdefault(record["text"], place)
+            first = merged.setdefault(first_place, record)
             if first is not record:
                 shift = len(first["entities"])
                 first["entities"] += record["entities"]
@@ -56,28 +56,44 @@ class LabelledSet:
 
     def evaluate(self, predictor: Predictor, threshold: float | None = None) -> Evaluation:
         """Without a threshold, it takes the one with the best F1 here, as only validation data may."""
-        return (self._triples if predictor.finds_entities else self._pairs)(predictor, threshold)
+        if isinstance(predictor, JointPredictor):
+            return self._triples(predictor, threshold)
+        return self._pairs(predictor, threshold)
 
     def _pairs(self, predictor: Predictor, threshold: float | None) -> Evaluation:
         corpus, gold = self.corpus, self.corpus.labels
-        scores = predictor.scores(corpus)
-        scores = np.pad(scores, ((0, 0), (0, gold.shape[1] - scores.shape[1])), constant_values=-np.inf)
-        eligible = contenders(scores.clip(min=0), predictor.config.multi_label)
+        logits = predictor.logits(corpus)
+        scores = self._with_unknown(predictor.bag_scores(logits, np.ones(len(logits), int)))
+        eligible = eligible_scores(scores.clip(min=0), predictor.config.multi_label)
         if threshold is None:
             threshold = metrics.best_threshold(eligible[:, 1:], gold[:, 1:])
         figures = metrics.sentence_metrics(eligible > threshold, gold)
         if (official := metrics.semeval_macro_f1(eligible > threshold, gold, corpus.relations)) is not None:
             figures["semeval_macro_f1"] = official
+        if getattr(predictor.config, "bag_pooling", None):
+            scores, facts = self._pooled(predictor, logits)
+            figures |= {"sentence_macro_f1": figures["macro_f1"], **metrics.opennre_metrics(scores, facts)}
+            scores = scores[corpus.entity_pairs]
         figures |= metrics.bag_metrics(scores, gold, corpus.entity_pairs, threshold)
         return Evaluation(figures | {"threshold": threshold}, metrics.bag_curve(scores, gold, corpus.entity_pairs))
 
-    def _triples(self, predictor: Predictor, threshold: float | None) -> Evaluation:
+    def _pooled(self, predictor: Predictor, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each entity pair's scores, pooled as in training, and its labels."""
+        order, sizes = np.argsort(self.corpus.entity_pairs, kind="stable"), np.bincount(self.corpus.entity_pairs)
+        facts = np.logical_or.reduceat(self.corpus.labels[order], sizes.cumsum() - sizes)
+        return self._with_unknown(predictor.bag_scores(logits[order], sizes)), facts
+
+    def _with_unknown(self, scores: np.ndarray) -> np.ndarray:
+        unknown = len(self.corpus.relations) - scores.shape[1]
+        return np.pad(scores, ((0, 0), (0, unknown)), constant_values=-np.inf)
+
+    def _triples(self, predictor: JointPredictor, threshold: float | None) -> Evaluation:
         found = predictor.extract(self.corpus, min(LOWEST_TRIPLE_SCORE, 1 if threshold is None else threshold))
         found, records = [found[place] for place in self.sentences], self.sentences.values()
-        scores, hits, facts = metrics.triple_candidates(found, records)
+        scores, hits, facts = triples.triple_candidates(found, records)
         if threshold is None:
             threshold = metrics.best_threshold(scores, hits, facts)
         said = [each | {"triples": [t for t in each["triples"] if t["score"] > threshold]} for each in found]
         curve = metrics.pr_curve(scores, hits, facts)
         ranking = {"auc": curve.auc, "average_precision": curve.average_precision}
-        return Evaluation({**metrics.extraction_metrics(said, records), **ranking, "threshold": threshold}, curve)
+        return Evaluation({**triples.extraction_metrics(said, records), **ranking, "threshold": threshold}, curve)

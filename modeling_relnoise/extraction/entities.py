@@ -1,72 +1,67 @@
 """Where pair models get their entities: a knowledge base or a named-entity recogniser."""
 
-import logging
-from collections.abc import Callable, Iterable
-from functools import cache
+from collections.abc import Callable, Iterator
 
-from transformers import AutoConfig, pipeline
+import torch
+from transformers import AutoConfig, AutoModelForTokenClassification, AutoTokenizer
 
-from modeling_relnoise.data.knowledge_base import KnowledgeBase
-from modeling_relnoise.models.prediction import loading
+from modeling_relnoise.data.alignment.knowledge_base import KnowledgeBase
+from modeling_relnoise.hub.loading import best_device, loading
+from modeling_relnoise.models.progress_bars import without_weight_bars
 from modeling_relnoise.models.schema import Entity, InputError
-
-logger = logging.getLogger(__name__)
+from modeling_relnoise.models.tagging import entities_from_tags
 
 EntityFinder = Callable[[list[str]], list[list[Entity]]]
 
-_SYNONYMOUS_TYPES = [
-    ("person", "per", "people", "peop"),
-    ("location", "loc", "gpe", "place"),
-    ("organization", "organisation", "org", "company"),
-    ("miscellaneous", "misc", "other"),
-]
+_BATCH_SENTENCES = 32
 
 
 def knowledge_base_finder(kb: KnowledgeBase) -> EntityFinder:
     return lambda texts: [kb.link(kb.matcher.find(text)) for text in texts]
 
 
-def ner_finder(ner_model: str) -> EntityFinder:
-    """Entities from a token-classification model, given by folder or Hub id."""
-    with loading(ner_model, "an NER model"):
-        config = AutoConfig.from_pretrained(ner_model, trust_remote_code=False)
-    # Any other checkpoint would load too, and tag at random.
-    if not any(name.endswith("ForTokenClassification") for name in config.architectures or ()):
-        raise InputError(f"{ner_model} is not a token-classification (NER) model")
-    # "first" keeps words whole; a stride covers sentences that are longer than the model's input.
-    tagger = pipeline(
-        "token-classification",
-        model=ner_model,
-        aggregation_strategy="first",
-        stride=16,
-        batch_size=32,
-        model_kwargs={"use_safetensors": True},
-    )
+class Tagger:
+    """Entities from a token-classification model, given by folder or Hub id.
 
-    def find(texts: list[str]) -> list[list[Entity]]:
-        by_length = sorted(set(texts), key=lambda text: (len(text), text))  # wastes the least padding
-        found = dict(zip(by_length, tagger(by_length), strict=True))
-        return [
-            [Entity(start=span["start"], end=span["end"], type=span["entity_group"]) for span in found[text]]
-            for text in texts
-        ]
+    transformers' pipeline is not used: it takes a word of a BPE or SentencePiece tokenizer to reach the next space.
+    """
 
-    return find
+    def __init__(self, ner_model: str) -> None:
+        with loading(ner_model, "an NER model"):
+            config = AutoConfig.from_pretrained(ner_model, trust_remote_code=False)
+        # Any other checkpoint would load too, and tag at random.
+        if not any(name.endswith("ForTokenClassification") for name in config.architectures or ()):
+            raise InputError(f"{ner_model} is not a token-classification (NER) model")
+        with loading(ner_model, "an NER model"), without_weight_bars():
+            self.tokenizer = AutoTokenizer.from_pretrained(ner_model, trust_remote_code=False)
+            self.model = AutoModelForTokenClassification.from_pretrained(
+                ner_model, use_safetensors=True, trust_remote_code=False
+            ).to(best_device())
+        # RoBERTa reserves two positions.
+        self.max_tokens = min(self.tokenizer.model_max_length, getattr(config, "max_position_embeddings", 514) - 2)
 
+    def __call__(self, texts: list[str]) -> list[list[Entity]]:
+        by_length = sorted(set(texts), key=lambda text: (len(text), text))
+        tags: dict[str, list[dict]] = {text: [] for text in by_length}
+        for first in range(0, len(by_length), _BATCH_SENTENCES):
+            for text, tag in self._tags(by_length[first : first + _BATCH_SENTENCES]):
+                tags[text].append(tag)
+        return [entities_from_tags(text, tags[text]) for text in texts]
 
-def type_translator(trained_types: Iterable[str]) -> Callable[[str | None], str | None]:
-    """A function that respells an entity type as a model knows it, such as PER as PERSON, and keeps any other."""
-    spellings = {name.casefold(): name for name in trained_types}
-
-    @cache
-    def translate(name: str | None) -> str | None:
-        if name is None or not spellings or name in spellings.values():
-            return name
-        synonyms = next((group for group in _SYNONYMOUS_TYPES if name.casefold() in group), ())
-        for synonym in (name.casefold(), *synonyms):
-            if synonym in spellings:
-                return spellings[synonym]
-        logger.warning("The model was not trained on the entity type %s", name)
-        return name
-
-    return translate
+    @torch.inference_mode()
+    def _tags(self, texts: list[str]) -> Iterator[tuple[str, dict]]:
+        """Each token's tag. A text that is longer than the model's input is read in consecutive parts."""
+        inputs = self.tokenizer(
+            texts,
+            max_length=self.max_tokens,
+            truncation=True,
+            padding=True,
+            return_overflowing_tokens=True,
+            return_offsets_mapping=True,
+            return_tensors="pt",
+        )
+        owners, spans = (inputs.pop(name).tolist() for name in ("overflow_to_sample_mapping", "offset_mapping"))
+        labels = self.model(**inputs.to(self.model.device)).logits.argmax(dim=2).tolist()
+        for owner, part_spans, part_labels in zip(owners, spans, labels, strict=True):
+            for (start, end), label in zip(part_spans, part_labels, strict=True):
+                yield texts[owner], {"start": start, "end": end, "entity": self.model.config.id2label[label]}

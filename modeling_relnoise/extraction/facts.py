@@ -4,15 +4,19 @@ import logging
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from os import PathLike
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, TypedDict, Unpack
 
 from tqdm.auto import tqdm
 
-from modeling_relnoise.data.documents import Documents, Sentence, read_sentences
-from modeling_relnoise.data.files import AnyPath
-from modeling_relnoise.data.knowledge_base import Entry, Facts, KnowledgeBase, as_knowledge_base
-from modeling_relnoise.data.matching import MAX_NAMES_IN_SENTENCE, fold
-from modeling_relnoise.extraction.entities import EntityFinder, knowledge_base_finder, ner_finder, type_translator
+from modeling_relnoise.data.alignment.documents import Documents, Sentence, read_sentences
+from modeling_relnoise.data.alignment.entities import Entry
+from modeling_relnoise.data.alignment.fact_rows import Facts
+from modeling_relnoise.data.alignment.knowledge_base import KnowledgeBase, as_knowledge_base
+from modeling_relnoise.data.alignment.matching import MAX_NAMES_IN_SENTENCE
+from modeling_relnoise.data.files import AnyPath, Reading
+from modeling_relnoise.extraction.entities import EntityFinder, Tagger, knowledge_base_finder
+from modeling_relnoise.hub.loading import load_model
+from modeling_relnoise.models.names import fold
 from modeling_relnoise.models.pipeline import RelationExtractionPipeline
 from modeling_relnoise.models.prediction import Predictor
 from modeling_relnoise.models.schema import InputError, Record
@@ -63,19 +67,36 @@ def extract_facts(
     documents: Documents,
     kb: KnowledgeBase | Facts | None = None,
     ner_model: str | None = None,
+    **reading: Unpack[Reading],
 ) -> list[ExtractedFact]:
-    """The facts that the documents state, best first. Only the facts are held in memory, not the documents.
+    """The facts that the documents state. Only the facts are held in memory, not the documents.
 
-    A pair model takes its entities from `ner_model` or else from `kb`. With `kb`, each fact is marked known or new.
+    Args:
+        model: a saved model's folder or Hub id, or a loaded pipeline.
+        documents: a folder, a file, or any iterable of texts.
+        kb: a table of facts. It marks each fact as known or new, and gives a pair model its entities.
+        ner_model: a token-classification model that gives a pair model its entities instead.
+        reading: `encoding` and `skip_bad_rows`, as for `as_records`.
+
+    Returns:
+        One row for each fact, best first.
+
+    Example:
+        >>> table = [{"head": "Adela Alvorn", "relation": "lives_in", "tail": "Arnwick"}]
+        >>> (fact,) = extract_facts("my-model", ["Adela Alvorn was born in Arnwick."], table)
+        >>> fact["relation"], fact["status"]
+        ('born_in', 'new')
     """
-    if isinstance(model, str | PathLike):
-        model = Predictor.from_pretrained(model)
-    elif isinstance(model, RelationExtractionPipeline):
-        model = model.predictor
-    kb = None if kb is None else as_knowledge_base(kb)
-    find_entities = _entity_finder(model, kb, ner_model)
+    predictor = _predictor_of(model)
+    if predictor.config.closed_set:
+        raise InputError(
+            "this model saw no unrelated pair, so it would report a relation for every pair of names; "
+            "train it with some rows labelled NA, such as `relnoise label` makes"
+        )
+    kb = None if kb is None else as_knowledge_base(kb, **reading)
+    find_entities = _entity_finder(predictor, kb, ner_model)
     facts: dict[tuple[str, str, str], ExtractedFact] = {}
-    for sentence, triples in _read_triples(model, find_entities, read_sentences(documents)):
+    for sentence, triples in _read_triples(predictor, find_entities, read_sentences(documents, **reading)):
         seen = set()
         # A sentence that repeats a name gives the same fact more than once. The best reading counts.
         for triple in sorted(triples, key=lambda triple: -triple["score"]):
@@ -86,13 +107,19 @@ def extract_facts(
     return sorted(facts.values(), key=lambda fact: -fact["score"])
 
 
+def _predictor_of(model: RelationExtractionPipeline | Predictor | AnyPath) -> Predictor:
+    if isinstance(model, str | PathLike):
+        return load_model(model).predictor()
+    return model.predictor if isinstance(model, RelationExtractionPipeline) else model
+
+
 def _entity_finder(model: Predictor, kb: KnowledgeBase | None, ner_model: str | None) -> EntityFinder:
-    if model.finds_entities:
+    if not model.needs_entities:
         if ner_model:
             raise InputError("this model finds its own entities: leave out --ner_model")
         return lambda texts: [[] for _ in texts]
     if ner_model:
-        return ner_finder(ner_model)
+        return Tagger(ner_model)
     if kb is None:
         raise InputError("this model needs to be given entities: add --kb, or --ner_model such as dslim/bert-base-NER")
     return knowledge_base_finder(kb)
@@ -101,7 +128,6 @@ def _entity_finder(model: Predictor, kb: KnowledgeBase | None, ner_model: str | 
 def _read_triples(
     model: Predictor, find_entities: EntityFinder, sentences: Iterable[Sentence]
 ) -> Iterator[tuple[Sentence, list[Triple]]]:
-    translate_type = type_translator(model.entity_types)
     stream = iter(tqdm(sentences, desc="Extracting", unit=" sentences", disable=None, leave=False))
     total = scored = lists = 0
     while batch := list(islice(stream, _BATCH_SENTENCES)):
@@ -109,9 +135,7 @@ def _read_triples(
         for sentence, entities in zip(batch, find_entities([sentence.text for sentence in batch]), strict=True):
             if len(entities) > MAX_NAMES_IN_SENTENCE:
                 lists += 1
-            elif model.finds_entities or len(entities) > 1:
-                for entity in entities:
-                    entity["type"] = translate_type(entity["type"])
+            elif len(entities) > 1 or not model.needs_entities:
                 kept.append(sentence)
                 records.append(Record(text=sentence.text, entities=entities, relations=[], all_pairs=True))
         total, scored = total + len(batch), scored + len(kept)

@@ -7,15 +7,16 @@ from typing import Any
 
 import networkx as nx
 
-from modeling_relnoise.data.matching import fold
-from modeling_relnoise.data.output import atomic_output, write_csv, write_jsonl
+from modeling_relnoise.data.output import Output
+from modeling_relnoise.data.writing import write_csv, write_jsonl
 from modeling_relnoise.extraction.facts import ExtractedFact
+from modeling_relnoise.models.names import fold
 from modeling_relnoise.models.schema import InputError
 
-Writer = Callable[[Sequence[ExtractedFact], Path], None]
+Writer = Callable[[Sequence[ExtractedFact], Output], None]
 
 _CSV_COLUMNS = [*ExtractedFact.__annotations__, "source", "offset", "head_start", "head_end", "tail_start", "tail_end"]
-_NOT_ALLOWED_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_NOT_ALLOWED_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]")
 
 
 def writer_for(path: Path) -> Writer:
@@ -41,26 +42,30 @@ def _flatten(fact: ExtractedFact) -> dict[str, Any]:
     }
 
 
-def _write_table(facts: Sequence[ExtractedFact], path: Path) -> None:
-    write_csv(map(_flatten, facts), path, _CSV_COLUMNS)
+def _write_table(facts: Sequence[ExtractedFact], output: Output) -> None:
+    write_csv(map(_flatten, facts), output, _CSV_COLUMNS, sentence="evidence")
 
 
-def _write_graph(facts: Sequence[ExtractedFact], path: Path) -> None:
+def _write_graph(facts: Sequence[ExtractedFact], output: Output) -> None:
     graph = nx.MultiDiGraph()
     for number, fact in enumerate(facts):
         row = _fit_for_xml(_flatten(fact))
         ends = []
         for role in ("head", "tail"):
             name = row.pop(role)
-            ends.append(row.pop(f"{role}_id", None) or fold(name))
-            graph.add_node(ends[-1], **_fit_for_xml({"label": name, "type": row.pop(f"{role}_type", None)}))
+            node = row.pop(f"{role}_id", None) or fold(name)
+            # A table may give one id to entities of different kinds.
+            if node in graph and fold(graph.nodes[node]["label"]) != fold(name):
+                node = f"{node} {fold(name)}"
+            ends.append(node)
+            graph.add_node(node, **_fit_for_xml({"label": name, "type": row.pop(f"{role}_type", None)}))
         graph.add_edge(*ends, key=number, **row)
-    with atomic_output(path) as file:
+    with output.open() as file:
         nx.write_graphml(graph, file)
 
 
 def _fit_for_xml(values: Mapping[str, Any]) -> dict[str, Any]:
-    """GraphML has no nulls. Control characters become spaces, which keeps the offsets right."""
+    """GraphML has no nulls. Control characters, and the CR that XML drops, become spaces, so offsets stay right."""
     return {
         name: _NOT_ALLOWED_IN_XML.sub(" ", value) if isinstance(value, str) else value
         for name, value in values.items()

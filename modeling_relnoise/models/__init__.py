@@ -1,1 +1,1 @@
-"""Configs, models, processor and pipeline. Flat, because it is copied into shared checkpoints."""
+"""What a saved model needs to run. Flat, because each saved model holds a copy of its own architecture's files."""

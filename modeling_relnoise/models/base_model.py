@@ -1,33 +1,46 @@
-"""What the three models share."""
+"""What all models share."""
 
 from dataclasses import dataclass
 from os import PathLike
-from pathlib import Path
 from typing import Any, ClassVar
 
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 from transformers.utils import PROCESSOR_NAME, ModelOutput, cached_file
 
-from .card import add_to_card
 from .configuration import RelNoiseConfig
 from .denoising_heads import DENOISING_HEADS
-from .embedders import build_embedder
-from .processing import JointProcessor, PairProcessor, RelNoiseProcessor
-from .sharing import check_room, complete, push, without_weight_bars
+from .pipeline import RelationExtractionPipeline
+from .prediction import Predictor
+from .processing import Batch, RelNoiseProcessor
+from .progress_bars import without_weight_bars
+from .schema import InputError
 
 _WHERE_FROM = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
+# Format 1 kept the classifier's hidden layer in the place of a denoising head.
+RENAMED_WEIGHTS = {r"^denoising_head\.0\.": "hidden_classifier.0.", r"^denoising_head\.2\.": "hidden_classifier.2."}
 
 
 @dataclass
 class RelationOutput(ModelOutput):
-    """`logits`, `vectors` and `divergence` have a row for each pair; `attentions` has a weight for each token."""
+    """What `forward` gives.
+
+    Args:
+        loss: if `labels` were given.
+        logits: [pair, relation], as they were trained. `apply_priors` makes the final ones of them.
+        hidden_states: on request, the tokens' vectors before and after the encoder, each [sequence, token, size].
+        attentions: the BiLSTM's weight for each token, with the sequences end to end.
+        vectors: [pair, size], the classifier's input.
+        name_logits: [pair, relation], from the two names alone.
+        divergence: for each pair, KL(m || a) of the attention a from a guide m that spans the entities evenly.
+    """
 
     loss: Tensor | None = None
     logits: Tensor | None = None
-    vectors: Tensor | None = None
+    hidden_states: tuple[Tensor, ...] | None = None
     attentions: Tensor | None = None
-    # KL(m || a) of the attention a from the guide m, which is uniform from the first entity to the last.
+    vectors: Tensor | None = None
+    name_logits: Tensor | None = None
     divergence: Tensor | None = None
 
 
@@ -35,18 +48,23 @@ class RelNoisePreTrainedModel(PreTrainedModel):
     """An embedder, an encoder and a task head, with at most one denoising head."""
 
     config_class = RelNoiseConfig
-    finds_entities: ClassVar[bool] = False
+    # These two are the model's task: how text becomes its input, and how its output becomes predictions.
+    processor_class: ClassVar[type[RelNoiseProcessor]]
+    predictor_class: ClassVar[type[Predictor]] = Predictor
+    pipeline_class: ClassVar = RelationExtractionPipeline
+    auto_classes: ClassVar[tuple[str, ...]] = ("AutoModel",)
     # A model that pads its batches is quicker when their sentences are of like length.
     pads: ClassVar[bool] = True
+    # Set where relnoise is installed. It writes cards and replaces folders safely; shipped code saves the stock way.
+    exporter: ClassVar[Any] = None
+
     vector_size: int
     # Saved and loaded with the model, whose weights mean nothing without its words.
     processor: RelNoiseProcessor | None = None
+    # How many of the labels, from the first, the weights have been trained on.
+    learned_labels: int = 0
 
-    def __init__(self, config: RelNoiseConfig) -> None:
-        super().__init__(config)
-        self.embedder = build_embedder(config)
-
-    def finish(self, vector_size: int) -> None:
+    def add_heads(self, vector_size: int) -> None:
         """Ends `__init__`, once the size of a pair's vector is known."""
         self.vector_size = vector_size
         self.denoising_head = self._build_denoising_head()
@@ -59,44 +77,68 @@ class RelNoisePreTrainedModel(PreTrainedModel):
             head = self._build_denoising_head()
             self.denoising_head = head and head.apply(self._init_weights).to(self.device)
 
+    def apply_priors(self, outputs: RelationOutput, inputs: Batch) -> Tensor:
+        """The one step after `forward`: the logits that scores are made of.
+
+        Args:
+            outputs: what `forward` gave.
+            inputs: what it was given.
+
+        Returns:
+            [pair, relation] logits. Their softmax, or their sigmoid if `config.multi_label`, is the pipeline's scores.
+
+        Example:
+            >>> inputs = processor("Ada was born in Leeds.", entity_spans=[(0, 3), (16, 21)], return_tensors="pt")
+            >>> model.apply_priors(model(**inputs), inputs).shape
+            torch.Size([1, 6])
+        """
+        return outputs["logits"]
+
+    def predictor(self) -> Predictor:
+        if self.processor is None:
+            raise InputError("this model was saved without its processor: set `model.processor`, or give `processor`")
+        return self.predictor_class(self, self.processor)
+
+    def get_input_embeddings(self) -> nn.Module:
+        return self.embedder.table
+
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: str | PathLike[str], *args: Any, **kwargs: Any) -> Any:
         """Also loads the processor that was saved with the model."""
-        source, where = pretrained_model_name_or_path, {name: kwargs[name] for name in _WHERE_FROM if name in kwargs}
+        source = pretrained_model_name_or_path
+        where = {name: kwargs[name] for name in _WHERE_FROM if name in kwargs}
         with without_weight_bars():
-            loaded = super().from_pretrained(source, *args, **kwargs)
+            loaded = super().from_pretrained(source, *args, **{"key_mapping": RENAMED_WEIGHTS, **kwargs})
         model = loaded[0] if kwargs.get("output_loading_info") else loaded
-        if cached_file(source, PROCESSOR_NAME, _raise_exceptions_for_missing_entries=False, **where):
-            processor_class = JointProcessor if cls.finds_entities else PairProcessor
-            model.processor = processor_class.from_pretrained(source, config=model.config, **where)
+        model.learned_labels = model.config.num_labels
+        try:
+            cached_file(source, PROCESSOR_NAME, **where)
+        except OSError:
+            return loaded
+        model.processor = cls.processor_class.from_pretrained(source, config=model.config, **where)
+        model.processor.multi_label = model.config.multi_label
         return loaded
 
-    def save_pretrained(
-        self,
-        save_directory: str | PathLike[str],
-        is_main_process: bool = True,
-        push_to_hub: bool = False,
-        **kwargs: Any,
-    ) -> None:
+    def save_pretrained(self, save_directory: str | PathLike[str], *args: Any, **kwargs: Any) -> None:
         """Writes a complete repository: weights, config, processor, code and card."""
-        if not self.should_save_on_this_rank(is_main_process):
-            return
-        folder = Path(save_directory)
-        check_room(folder)
-        # Drops what the card knew of earlier weights.
-        add_to_card(self)
-        with without_weight_bars():
-            super().save_pretrained(folder, **kwargs)
-        complete(self, folder)
-        if push_to_hub:
-            kwargs.pop("state_dict", None)
-            self.push_to_hub(kwargs.pop("repo_id", folder.resolve().name), **kwargs)
+        if self.exporter:
+            self.exporter.save(self, save_directory, *args, **kwargs)
+        else:
+            self.write_files(save_directory, *args, **kwargs)
 
-    def push_to_hub(self, repo_id: str, *, tags: list[str] | None = None, **kwargs: Any) -> str | None:
+    def push_to_hub(self, repo_id: str, **kwargs: Any) -> str | None:
         """Uploads what `save_pretrained` writes, and nothing else."""
-        if tags := tags or self.model_tags:
-            add_to_card(self, metadata={"tags": tags})
-        return push(self, repo_id, **kwargs) if self.should_save_on_this_rank(True) else None
+        return self.exporter.push(self, repo_id, **kwargs) if self.exporter else super().push_to_hub(repo_id, **kwargs)
+
+    def write_files(self, folder: str | PathLike[str], *args: Any, **kwargs: Any) -> None:
+        if self.processor is not None:
+            self.processor.save_pretrained(folder)
+        with without_weight_bars():
+            super().save_pretrained(folder, *args, **kwargs | {"save_original_format": False})
+
+    def returned(self, output: RelationOutput, return_dict: bool | None) -> RelationOutput | tuple:
+        as_dict = self.config.return_dict if return_dict is None else return_dict
+        return output if as_dict else output.to_tuple()
 
     def _build_denoising_head(self) -> nn.Module | None:
         name = self.config.denoising_head

@@ -1,6 +1,7 @@
 """From vectors to logits, and from logits to losses, probabilities and decisions."""
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -22,11 +23,18 @@ def relation_loss(logits: Tensor, targets: Tensor, multi_label: bool) -> Tensor:
     return functional.cross_entropy(logits.float(), functional.normalize(targets.float(), p=1), reduction="none")
 
 
+def as_targets(labels: Tensor, relations: int) -> Tensor:
+    """[row, relation] targets, given those or class numbers. A negative number, such as -100, has no target."""
+    if labels.dim() == 2:
+        return labels.float()
+    return (labels[:, None] == torch.arange(relations, device=labels.device)).float()
+
+
 def probabilities(logits: Tensor, multi_label: bool) -> Tensor:
     return logits.float().sigmoid() if multi_label else logits.float().softmax(dim=1)
 
 
-def contenders(scores: np.ndarray, multi_label: bool) -> np.ndarray:
+def eligible_scores(scores: np.ndarray, multi_label: bool) -> np.ndarray:
     """Zeroes the scores that no threshold turns into a prediction: no relation, and all but a single label's best."""
     eligible = scores.copy()
     eligible[:, 0] = 0

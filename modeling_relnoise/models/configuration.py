@@ -1,54 +1,78 @@
-"""The settings of the three models."""
+"""The settings that all models share. Each architecture's own are beside its model."""
 
+import sys
 from dataclasses import field
 from typing import Any, ClassVar
 
 from transformers import PreTrainedConfig
 
 from .schema import InputError
-from .sharing import code_references, is_shipped_code
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+TASK = "relation-extraction"
+
+
+def shipped_name(kind: type) -> str:
+    """How `trust_remote_code` finds a class."""
+    return f"{kind.__module__.rpartition('.')[2]}.{kind.__name__}"
 
 
 class RelNoiseConfig(PreTrainedConfig):
-    """What all three models share. Label 0 is no relation; entity type 0 is an unknown type."""
+    """What all models share. Label 0 is no relation.
+
+    Args:
+        format_version: the layout of the saved files. An older one is upgraded as it loads; a newer one is refused.
+        entity_types: the types that the model knows. Any other is read as the unknown type.
+        threshold: a relation is reported when its score is over this.
+        closed_set: true if the training data had no unrelated pair, so that the model names a relation for any pair.
+        denoising_head: the name of the tensors that a denoiser keeps in the model, if any.
+        vocab_size: the rows of the word table.
+        word_size: the width of a word's vector.
+        trainable_words: how many of the commonest words may move from their vectors. Those that do get memorised
+            with their wrong labels.
+        word_rate: how fast they move, as a multiple of the learning rate.
+        word_dropout: the share of words that training replaces by the unknown word.
+        backbone: the config of a Hub encoder that replaces the word table.
+        special_tokens: the ids of that encoder's `start`, `end` and `blank` tokens.
+        type_size: the width of an entity type's embedding.
+        dropout: on hidden vectors.
+    """
 
     choices: ClassVar[dict[str, tuple[str | None, ...]]] = {}
     # The stock Trainer would gather these too, with the logits.
-    keys_to_ignore_at_inference: ClassVar = ["vectors", "attentions", "divergence"]
+    keys_to_ignore_at_inference: ClassVar = ["hidden_states", "attentions", "vectors", "name_logits", "divergence"]
 
     format_version: int = FORMAT_VERSION
+    entity_types: list[str] = field(default_factory=list)
+    threshold: float = 0.5
+    closed_set: bool = False
+    denoising_head: str | None = None
     vocab_size: int = 2
     word_size: int = 50
-    # How many of the commonest words may move from their vectors. Those that do get memorised with their wrong labels.
     trainable_words: int = 0
-    # How fast they move, as a multiple of the learning rate.
     word_rate: float = 1.0
     word_dropout: float = 0.0
-    # The config of a Hub encoder that replaces the word vectors, and the token ids that it needs.
     backbone: dict[str, Any] | None = None
     special_tokens: dict[str, int] = field(default_factory=dict)
-    entity_types: list[str] = field(default_factory=list)
     type_size: int = 5
     dropout: float = 0.3
-    threshold: float = 0.5
-    denoising_head: str | None = None
 
     def __post_init__(self, **kwargs: Any) -> None:
-        if not is_shipped_code():
+        if not __name__.startswith("transformers_modules."):
             # With this entry, `pipeline` would insist on the shipped code and ignore the installed one.
             kwargs.pop("custom_pipelines", None)
         super().__post_init__(**kwargs)
         if self.format_version > FORMAT_VERSION:
             raise InputError(f"this model is saved in format {self.format_version}: upgrade relnoise to load it")
+        if self.format_version == 1:
+            self._upgrade_format_1()
+        self.format_version = FORMAT_VERSION
         for name, allowed in self.choices.items():
             if getattr(self, name) not in allowed:
                 raise InputError(f"{name} must be one of {allowed}, not {getattr(self, name)!r}")
 
     def to_dict(self) -> dict[str, Any]:
-        references = code_references(type(self).__name__, self.architectures[0]) if self.architectures else {}
-        return super().to_dict() | references
+        return super().to_dict() | (self._code_references() if self.architectures else {})
 
     @property
     def relations(self) -> list[str]:
@@ -58,63 +82,17 @@ class RelNoiseConfig(PreTrainedConfig):
     def multi_label(self) -> bool:
         return self.problem_type == "multi_label_classification"
 
+    def _upgrade_format_1(self) -> None:
+        self.closed_set = getattr(self, "card", {}).get("labels", {}).get(self.id2label[0]) == 0
 
-class PairConfig(RelNoiseConfig):
-    """A model that classifies a given pair of entities."""
-
-    choices: ClassVar = {"bag_pooling": (None, "best", "mean", "attention")}
-
-    position_size: int = 5
-    max_distance: int = 40
-    # Teaches the unknown type, so that input without types still gets sound scores.
-    type_dropout: float = 0.05
-    # None trains on single sentences.
-    bag_pooling: str | None = None
-    # The say of the name scorer in each score; at 0 there is none, as in the papers.
-    name_weight: float = 0.4
-    # Lowers the logits by this much times the log of the entities' distance. Names far apart are seldom related by
-    # their sentence, which distant labels cannot teach; so denoisers set it, and the loss leaves it out.
-    distance_penalty: float = 0.0
-
-
-class PCNNConfig(PairConfig):
-    model_type = "relnoise-pcnn"
-
-    filters: int = 128
-    kernel_size: int = 3
-    # False gives the plain CNN.
-    piecewise: bool = True
-
-
-class BiLSTMConfig(PairConfig):
-    model_type = "relnoise-bilstm"
-    choices: ClassVar = {**PairConfig.choices, "pooling": ("attention", "max")}
-
-    trainable_words: int = 20_000
-    word_rate: float = 0.3
-    word_dropout: float = 0.1
-    name_weight: float = 0.25
-    position_size: int = 15
-    dropout: float = 0.5
-    # On the LSTM's inputs and on its states.
-    token_dropout: float = 0.35
-    lstm_size: int = 128
-    pooling: str = "attention"
-
-
-class JointConfig(RelNoiseConfig):
-    model_type = "relnoise-joint"
-    choices: ClassVar = {"graph": ("attention", "gat", "gcn")}
-
-    type_size: int = 32
-    dropout: float = 0.4
-    word_dropout: float = 0.05
-    character_size: int = 24
-    character_filters: int = 50
-    lstm_size: int = 128
-    # "attention" learns a graph over all tokens; the "gat" and "gcn" baselines link neighbouring tokens.
-    graph: str = "attention"
-    graph_heads: int = 4
-    graph_layers: int = 1
-    selection_size: int = 128
-    max_distance: int = 40
+    def _code_references(self) -> dict[str, Any]:
+        """The entries of config.json that point to the shipped code. A model is in the same file as its config."""
+        classes = vars(sys.modules[type(self).__module__]).values()
+        model = next((each for each in classes if getattr(each, "config_class", None) is type(self)), None)
+        if model is None:
+            return {}
+        auto_map = dict.fromkeys(model.auto_classes, shipped_name(model))
+        return {
+            "auto_map": {"AutoConfig": shipped_name(type(self)), **auto_map},
+            "custom_pipelines": {TASK: {"impl": shipped_name(model.pipeline_class), "pt": ["AutoModel"]}},
+        }

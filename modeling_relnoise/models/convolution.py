@@ -38,7 +38,8 @@ class SparseConvolveAndPool(torch.autograd.Function):
         leaders = []
         for first in range(0, len(segments), CHUNK):
             image = tokens[first : first + CHUNK + overlap].view(1, 1, -1, size).permute(0, 3, 1, 2)
-            responses, owners = functional.conv2d(image, kernel)[0, :, 0].T, segments[first : first + CHUNK]
+            responses = functional.conv2d(image, kernel)[0, :, 0].T
+            owners = segments[first : first + CHUNK]
             pooled.scatter_reduce_(0, owners[:, None].expand_as(responses), responses, "amax")
             if any(ctx.needs_input_grad):
                 cells = (responses == pooled.index_select(0, owners)).flatten().nonzero().numpy()[:, 0]
@@ -66,7 +67,8 @@ class SparseConvolveAndPool(torch.autograd.Function):
             chunk = all_windows[first : first + CHUNK].contiguous()
             inside = slice(*np.searchsorted(windows, [first, first + CHUNK]))
             window, winner, share = windows[inside] - first, winners[inside], shares[inside]
-            for shift, part in enumerate(_weighted_sums(weight, winner, share, window, len(chunk)).split(size, dim=1)):
+            window_gradient = _weighted_sums(weight, winner, share, window, len(chunk))
+            for shift, part in enumerate(window_gradient.split(size, dim=1)):
                 token_gradient[first + shift : first + shift + len(chunk)] += part
             order = np.argsort(winner.astype(np.min_scalar_type(filters)), kind="stable")
             weight_gradient += _weighted_sums(chunk, window.take(order), share.take(order), winner, filters)
@@ -100,5 +102,12 @@ class PiecewiseConvolution(nn.Linear):
         sparse = tokens.is_cpu and tokens.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
         # Even without autograd, a function is told that a parameter needs its gradient.
         weight = self.weight if torch.is_grad_enabled() else self.weight.detach()
-        pooled = (SparseConvolveAndPool.apply if sparse else convolve_and_pool)(spaced, weight, segments, spare + 1)
+        convolve = SparseConvolveAndPool.apply if sparse else convolve_and_pool
+        pooled = convolve(spaced, weight, segments, spare + 1)
         return (pooled[:spare] + self.bias).view(sentences, self.pieces * self.out_features)
+
+    def responses(self, padded: Tensor) -> Tensor:
+        """[sentence, token, filter], before pooling."""
+        before = self.kernel_size // 2
+        windows = functional.pad(padded, (0, 0, before, self.kernel_size - 1 - before)).unfold(1, self.kernel_size, 1)
+        return functional.linear(windows.mT.flatten(2), self.weight, self.bias)

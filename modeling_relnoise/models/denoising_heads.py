@@ -55,16 +55,8 @@ class SelectionPolicy(nn.Module):
         nn.init.zeros_(self.bias)
 
 
-class ContextReader(nn.Sequential):
-    """Crossfit's head. With it the encoder sees no names, and this hidden layer helps it to manage on context."""
-
-    def __init__(self, config: RelNoiseConfig, vector_size: int) -> None:
-        super().__init__(nn.Linear(vector_size, 128), nn.ReLU(), nn.Linear(128, config.num_labels))
-
-
 DENOISING_HEADS = {
     "cluster_centres": ClusterCentres,
     "attention_guide": AttentionGuide,
     "selection_policy": SelectionPolicy,
-    "context_reader": ContextReader,
 }

@@ -1,13 +1,13 @@
-"""From token ids to vectors: a word table or a Hub encoder, and a character encoding."""
+"""From token ids to vectors: a word table or a Hub encoder."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from transformers import AutoConfig, AutoModel
 
-from .configuration import JointConfig, RelNoiseConfig
+from .configuration import RelNoiseConfig
 from .ragged import Ragged
-from .tokens import CHARACTER_BUCKETS, UNKNOWN_ID
+from .tokens import UNKNOWN_ID
 
 
 class WordEmbedder(nn.Module):
@@ -18,7 +18,8 @@ class WordEmbedder(nn.Module):
 
     def __init__(self, config: RelNoiseConfig) -> None:
         super().__init__()
-        self.size = config.word_size
+        self.size = self.embedding_dim = config.word_size
+        self.num_embeddings = config.vocab_size
         self.rate = config.word_rate
         self.word_dropout = config.word_dropout
         self.trainable = min(config.trainable_words, config.vocab_size)
@@ -29,17 +30,26 @@ class WordEmbedder(nn.Module):
         nn.init.normal_(self.vectors, std=0.3)
         nn.init.zeros_(self.adjustments)
 
+    @property
+    def table(self) -> "WordEmbedder":
+        return self
+
+    @property
+    def weight(self) -> Tensor:
+        """[word, size], as `nn.Embedding` has it."""
+        return self.look_up(torch.arange(len(self.vectors), device=self.vectors.device))
+
     def look_up(self, input_ids: Tensor) -> Tensor:
         vectors = functional.embedding(input_ids, self.vectors)
         if not self.trainable:
             return vectors
-        return vectors + self.rate * functional.embedding(
-            input_ids.clamp(max=self.trainable), self.adjustments, self.trainable
-        )
+        # The last adjustment is a zero that all the fixed words share.
+        rows = input_ids.clamp(max=self.trainable)
+        return vectors + self.rate * functional.embedding(rows, self.adjustments, padding_idx=self.trainable)
 
-    def forward(self, input_ids: Tensor, layout: Ragged) -> Tensor:
+    def forward(self, input_ids: Tensor, layout: Ragged | None = None) -> Tensor:
         if self.training and self.word_dropout:
-            dropped = torch.rand(len(input_ids), device=input_ids.device) < self.word_dropout
+            dropped = torch.rand(input_ids.shape, device=input_ids.device) < self.word_dropout
             input_ids = input_ids.masked_fill(dropped, UNKNOWN_ID)
         return self.look_up(input_ids)
 
@@ -59,8 +69,13 @@ class BackboneEmbedder(nn.Module):
         # Two for the special tokens, and two that RoBERTa reserves.
         self.capacity = getattr(self.backbone.config, "max_position_embeddings", 512) - 4
 
+    @property
+    def table(self) -> nn.Embedding:
+        """Narrower than the states, in ALBERT and ELECTRA."""
+        return self.backbone.get_input_embeddings()
+
     def look_up(self, input_ids: Tensor) -> Tensor:
-        return self.backbone.get_input_embeddings()(input_ids)
+        return self.table(input_ids)
 
     def forward(self, input_ids: Tensor, layout: Ragged) -> Tensor:
         opens_part = layout.positions % self.capacity == 0
@@ -69,21 +84,8 @@ class BackboneEmbedder(nn.Module):
         framed[:, 0] = self.special_tokens["start"]
         framed.scatter_(1, parts.lengths[:, None] + 1, self.special_tokens["end"])
         mask = functional.pad(parts.mask, (2, 0), value=True)
-        return parts.unpad(self.backbone(input_ids=framed, attention_mask=mask).last_hidden_state[:, 1:-1])
-
-
-class CharacterEncoder(nn.Module):
-    """A max-pooled convolution over each token's characters, which keep their letter case."""
-
-    def __init__(self, config: JointConfig) -> None:
-        super().__init__()
-        self.size = config.character_filters
-        self.embedding = nn.Embedding(CHARACTER_BUCKETS, config.character_size, padding_idx=0)
-        self.convolution = nn.Linear(3 * config.character_size, config.character_filters)
-
-    def forward(self, spellings: Tensor) -> Tensor:
-        trigrams = self.embedding(functional.pad(spellings, (1, 1)).unfold(1, 3, 1)).flatten(2)
-        return self.convolution(trigrams).max(dim=1).values.tanh()
+        states = self.backbone(input_ids=framed, attention_mask=mask).last_hidden_state
+        return parts.unpad(states[:, 1:-1])
 
 
 def build_embedder(config: RelNoiseConfig) -> WordEmbedder | BackboneEmbedder:

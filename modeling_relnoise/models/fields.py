@@ -2,11 +2,11 @@
 
 import reprlib
 from collections.abc import Callable, Mapping
-from functools import lru_cache
 from typing import Any, TypeVar
 
-from .mentions import Span, same_name
-from .schema import NO_RELATION, Entity, InputError, Record
+from .mentions import Span
+from .names import canonical_label, cuts_word, same_name
+from .schema import Entity, InputError, Record
 
 Row = Mapping[str, Any]
 # What a converter had to decide for a row. The reader counts the rows of each remark and logs them once.
@@ -14,7 +14,6 @@ Remarks = set[str]
 Converter = Callable[[Row, Remarks], Record]
 T = TypeVar("T")
 
-_NEGATIVE_LABELS = {"", "na", "n/a", "none", "other", "no_relation", "no relation", "no-relation"}
 _KINDS = {str: "text", int: "a whole number", bool: "true or false", list: "a list", dict: "an object"}
 
 
@@ -50,23 +49,30 @@ def sentence(row: Row, key: str) -> str:
     return text
 
 
-@lru_cache(maxsize=4096)
-def canonical_label(label: str | None) -> str | None:
-    if label is None:
-        return None
-    label = label.strip()
-    return NO_RELATION if label.casefold() in _NEGATIVE_LABELS else label
-
-
 def character_span(text: str, start: int, end: int, field: str, name: str | None = None) -> Span:
+    """The span that offsets give. They count characters or, if only that fits, UTF-16 units, as browsers do."""
+    fault = _span_fault(text, start, end, name)
+    if not fault:
+        return start, end
+    if not text.isascii():
+        units = text.encode("utf-16-le", "replace")
+        span = tuple(len(units[: 2 * at].decode("utf-16-le", "replace")) for at in (start, end))
+        if 0 <= start < end <= len(units) // 2 and not _span_fault(text, span[0], span[1], name):
+            return span[0], span[1]
+    raise InputError(f"'{field}' {fault}")
+
+
+def _span_fault(text: str, start: int, end: int, name: str | None) -> str | None:
     if not 0 <= start < end <= len(text):
-        raise InputError(f"'{field}' [{start}, {end}] is empty or outside the text of {len(text)} characters")
+        return f"[{start}, {end}] is empty or outside the text of {len(text)} characters"
     found = text[start:end]
     if found.isspace():
-        raise InputError(f"'{field}' covers only white space")
+        return "covers only white space"
     if name and found != name and not same_name(found, name):
-        raise InputError(f"'{field}' covers {reprlib.repr(found)}, not the name {name!r}; check what the offsets count")
-    return start, end
+        return f"covers {reprlib.repr(found)}, not the name {name!r}; check what the offsets count"
+    if not name and (cuts_word(text, start) or cuts_word(text, end)):
+        return f"covers {reprlib.repr(found)}, which cuts a word; check what the offsets count, or give the name too"
+    return None
 
 
 def token_span(tokens: list[str], text: str, start: int, end: int, field: str, name: str | None = None) -> Span:

@@ -4,7 +4,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .configuration import JointConfig
 from .dropout import Dropout
 from .schema import InputError
 
@@ -61,14 +60,14 @@ GRAPHS = {"attention": AttentionGraph, "gat": NeighbourAttentionGraph, "gcn": Ne
 class GraphConvolution(nn.Module):
     """For each graph A, [ReLU(A H W_out) ; ReLU(A^T H W_in)]. The graphs' results, side by side, are added to H."""
 
-    def __init__(self, config: JointConfig, size: int) -> None:
+    def __init__(self, size: int, graph: str, heads: int, dropout: float) -> None:
         super().__init__()
-        if size % (2 * config.graph_heads):
-            raise InputError(f"graph_heads ({config.graph_heads}) must divide lstm_size ({config.lstm_size})")
-        self.heads = config.graph_heads
-        self.graph = GRAPHS[config.graph](size, config.graph_heads)
+        if size % (2 * heads):
+            raise InputError(f"graph_heads ({heads}) must divide lstm_size ({size // 2})")
+        self.heads = heads
+        self.graph = GRAPHS[graph](size, heads)
         self.messages = nn.Linear(size, size)
-        self.dropout = Dropout(config.dropout)
+        self.dropout = Dropout(dropout)
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
         # Padding must not send along the reversed edges.

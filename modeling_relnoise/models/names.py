@@ -1,39 +1,131 @@
-"""A second opinion on a pair, from its names alone: not "this sentence states it" but "this fact is plausible"."""
+"""When two spellings are the same: of an entity's name, of a label and of a type. Nothing else decides this."""
 
-import torch
-from torch import Tensor, nn
-from torch.nn import functional
+import re
+import unicodedata
+from collections.abc import Collection
+from functools import cache, lru_cache
 
-from .classifier import RelationClassifier
-from .configuration import PairConfig
-from .dropout import Dropout
-from .ragged import Ragged
+from .schema import NO_RELATION
 
-HIDDEN_SIZE = 256
-
-
-class NameScorer(nn.Module):
-    """It has a loss of its own and meets the sentence's logits only in `mix`, so neither can lean on the other."""
-
-    def __init__(self, config: PairConfig, word_size: int) -> None:
-        super().__init__()
-        self.hidden = nn.Linear(3 * word_size + 2 * config.type_size, HIDDEN_SIZE)
-        self.dropout = Dropout(0.3)
-        self.classifier = RelationClassifier(HIDDEN_SIZE, config.num_labels)
-
-    def forward(self, words: Tensor, layout: Ragged, in_name: Tensor, types: Tensor) -> Tensor:
-        """`in_name` is [token, head or tail]."""
-        places, marks = torch.arange(len(words), device=words.device), in_name.to(words.dtype)
-        head, tail = (
-            functional.embedding_bag(places, words, layout.starts, mode="sum", per_sample_weights=shares.contiguous())
-            for shares in (marks / layout.spread(layout.sum(marks))).unbind(1)
-        )
-        return self.classifier(self.dropout(self.hidden(torch.cat([head, tail, head * tail, types], dim=1)).relu()))
+_NEGATIVE_LABELS = {
+    *("na", "n/a", "nan", "nil", "null", "none", "other", "false", "unrelated", "not related"),
+    *("no relation", "no-relation", "norelation", "no rel", "no relationship", "cpr:false", "ddi-false"),
+    *("无", "无关系", "其他"),
+}
+# Among many labels these may name a real class, such as the class numbered 0.
+_NEGATIVE_OF_TWO = {"0", "-1", "no", "n", "neg", "negative"}
+_SYNONYMOUS_TYPES = [
+    ("person", "per", "pers", "people", "peop"),
+    ("location", "loc", "gpe", "place"),
+    ("organization", "organisation", "org", "company"),
+    ("miscellaneous", "misc", "other"),
+    ("chemical", "chem", "drug"),
+    ("gene", "protein", "gene or gene product", "ggp"),
+]
+_TYPE_GROUPS = {name: group[0] for group in _SYNONYMOUS_TYPES for name in group}
+# In these scripts no space marks the end of a name (Korean attaches its particles), so any position is a boundary.
+_UNSPACED_SCRIPT = re.compile(r"\b(?:CJK|IDEOGRAPHIC|HIRAGANA|KATAKANA|HANGUL|THAI|LAO|KHMER|MYANMAR)\b")
 
 
-def mix(sentence: Tensor, names: Tensor, name_weight: float, multi_label: bool) -> Tensor:
-    """The logits of a weighted geometric mean of the two probabilities, which is high only where both are."""
-    if not multi_label:
-        return torch.lerp(sentence.float(), names.float(), name_weight)
-    log_mean = torch.lerp(functional.logsigmoid(sentence.float()), functional.logsigmoid(names.float()), name_weight)
-    return log_mean - (-log_mean.expm1()).clamp(min=1e-12).log()
+@lru_cache(maxsize=4096)
+def keyword(name: str) -> str:
+    """The same for each way of typing a relation or a type, such as "Born in." and "born_in"."""
+    return " ".join(name.replace("_", " ").casefold().split()).removesuffix(".")
+
+
+def canonical_label(label: str | None) -> str | None:
+    """`NA` for each common way to write no relation. A blank stays blank: only the other labels can say what it is."""
+    if label is None:
+        return None
+    return NO_RELATION if keyword(label) in _NEGATIVE_LABELS else label.strip()
+
+
+def negative_labels(labels: Collection[str], named: str | None = None) -> set[str]:
+    """Which of a data set's labels mean no relation. `named` is the one that the user says does."""
+    written = {keyword(label) for label in labels} - {""}
+    negative = written & {*_NEGATIVE_LABELS, keyword(named or "")}
+    if not negative and named is None and len(written) <= 2:
+        negative = written & _NEGATIVE_OF_TWO
+    # Where no label says so, leaving the cell blank is how the data says it.
+    return {label for label in labels if keyword(label) in (negative or {""})}
+
+
+def type_group(name: str) -> str:
+    """The same for entity types that mean the same, such as GPE and Location."""
+    return _TYPE_GROUPS.get(keyword(name), keyword(name))
+
+
+def known_type(name: str, known: Collection[str]) -> str | None:
+    """The known type that `name` is a spelling of or, failing that, a synonym of."""
+    for same in (str, keyword, type_group):
+        for each in known:
+            if same(each) == same(name):
+                return each
+    return None
+
+
+def entity_key(name: str) -> str:
+    """Mentions without ids are one entity when this is equal."""
+    return name.casefold()
+
+
+class _Folding(dict[int, str]):
+    """A table for `str.translate` that fills itself. No character becomes more than one."""
+
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        parts = unicodedata.normalize("NFKD", character)
+        if character.isspace():
+            folded = " "
+        elif _is_accent(character) or unicodedata.category(character) in ("Cc", "Cf"):
+            folded = ""
+        elif parts[0].isascii() and all(map(unicodedata.combining, parts[1:])):
+            folded = parts[0].lower()
+        else:
+            folded = min(character.casefold(), character.lower(), key=len)[0]
+        self[code] = folded
+        return folded
+
+
+FOLDING = _Folding(str.maketrans({"_": " ", "’": "'", "‐": "-", "‑": "-", "–": "-"}))
+
+
+def fold(name: str) -> str:
+    """The form in which names are looked up: lower case, no accents on Latin letters, single spaces, `_` as a space."""
+    # A line may be wrapped after a hyphen.
+    return " ".join(name.translate(FOLDING).split()).replace("- ", "-")
+
+
+def without_accents(text: str) -> str:
+    return "".join(each for each in unicodedata.normalize("NFKD", text) if not _is_accent(each))
+
+
+@cache
+def fold_loosely(character: str) -> str:
+    """For a name that is known to be in the text. Spaces vanish, as do the letters, such as ø, that CoType drops."""
+    folded = without_accents(character).translate(FOLDING).replace(" ", "")
+    return "".join(each for each in folded if each.isascii() or not unicodedata.name(each, "").startswith("LATIN"))
+
+
+def same_name(one: str, other: str) -> bool:
+    """Whether two spellings differ at most in case, accents, spacing and punctuation."""
+    return one.casefold() == other.casefold() or _letters(one) == _letters(other)
+
+
+@cache
+def is_letter(character: str) -> bool:
+    """Whether it joins its like into a word."""
+    spaced = not _UNSPACED_SCRIPT.search(unicodedata.name(character, ""))
+    return spaced and unicodedata.category(character)[0] in "LNM"
+
+
+def cuts_word(text: str, at: int) -> bool:
+    return 0 < at < len(text) and is_letter(text[at - 1]) and is_letter(text[at])
+
+
+def _is_accent(character: str) -> bool:
+    return "\u0300" <= character <= "\u036f"
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, "".join(map(fold_loosely, name))))

@@ -1,25 +1,21 @@
 """From records to predictions: the one path behind the pipeline, the commands and evaluation."""
 
-from collections.abc import Iterable, Iterator, Sequence, Sized
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
-from os import PathLike
-from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from safetensors import SafetensorError
-from transformers import CONFIG_NAME, AutoConfig, AutoModel, AutoProcessor, logging
+from transformers import PreTrainedModel, logging
 
 from .arrays import offsets_of
-from .base_model import RelNoisePreTrainedModel
-from .classifier import contenders, pool_bags, probabilities
-from .configuration import RelNoiseConfig
-from .corpus import Columns, Corpus
+from .classifier import eligible_scores, pool_bags, probabilities
+from .columns import Columns
+from .examples import Examples
 from .processing import Batch, RelNoiseProcessor
 from .ragged import Ragged
-from .schema import Entity, InputError, Record
+from .schema import InputError, Record
 
 logger = logging.get_logger(__name__)
 
@@ -30,190 +26,138 @@ CPU_BATCH_TOKENS = 8192
 GPU_BATCH_TOKENS = 131_072
 
 
-def best_device() -> torch.device:
-    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-
-
-@contextmanager
-def loading(folder_or_id: str | PathLike[str], what: str) -> Iterator[None]:
-    """Says what was being loaded when transformers fails, whose errors speak of the Hub even for a mistyped folder."""
-    try:
-        yield
-    except (OSError, TypeError, ValueError, SafetensorError) as error:
-        cause = str(error).partition("\n")[0]
-        if not Path(folder_or_id).is_dir():
-            cause = f"there is no such folder, and as a Hub id: {cause}"
-        raise InputError(f"cannot load {what} from {folder_or_id}: {cause}") from error
-
-
 class Predictor:
-    """A model with its processor."""
+    """The task of classifying given pairs. `model.predictor()` gives the one for a model's task."""
 
-    def __init__(self, model: RelNoisePreTrainedModel, processor: RelNoiseProcessor) -> None:
+    needs_entities: ClassVar[bool] = True
+
+    def __init__(self, model: PreTrainedModel, processor: RelNoiseProcessor) -> None:
         self.model = model
         self.processor = processor
         self.config = model.config
-        self.finds_entities = model.finds_entities
-        self.entity_types = model.config.entity_types
-
-    @classmethod
-    def from_pretrained(cls, folder_or_id: str | PathLike[str]) -> "Predictor":
-        """Loads both, with the model on the accelerator if there is one."""
-        if (folder := Path(folder_or_id)).is_dir() and not (folder / CONFIG_NAME).exists():
-            unfinished = "; finish its training with --resume_from_checkpoint true" * any(folder.glob("checkpoint-*"))
-            raise InputError(f"cannot load a model from {folder}: it has no {CONFIG_NAME}{unfinished}")
-        with loading(folder_or_id, "a model"):
-            config = AutoConfig.from_pretrained(folder_or_id, trust_remote_code=False)
-            if isinstance(config, RelNoiseConfig):
-                model = AutoModel.from_pretrained(folder_or_id, trust_remote_code=False).to(best_device())
-                return cls(
-                    model, model.processor or AutoProcessor.from_pretrained(folder_or_id, trust_remote_code=False)
-                )
-        raise InputError(f"{folder_or_id} is a {config.model_type} model, not one that relnoise trained")
 
     def predict(self, records: Sequence[Record], threshold: float | None = None) -> list[Prediction]:
         """One prediction for each record: `relations` and `scores` for a single pair, else `entities` and `triples`."""
         return list(self.predict_columns(Columns.of(records), threshold))
 
-    def predict_columns(self, columns: Columns, threshold: float | None = None) -> Iterable[Prediction]:
+    def predict_columns(self, columns: Columns, threshold: float | None = None) -> Iterator[Prediction]:
         """`predict` for records that are flat already, as a large file's are."""
-        threshold = self.config.threshold if threshold is None else threshold
-        corpus = self.processor.corpus(columns)
-        if self.finds_entities:
-            return self.extract(corpus, threshold)
-        if columns.texts.values and not len(columns.spans):
-            raise InputError(
-                f"this model needs the entities of {columns.texts.values[0][:40]!r}; a joint model finds its own"
-            )
-        return self._describe_pairs(columns, corpus, self.scores(corpus), threshold)
+        predictions = self._predictions(columns, self.config.threshold if threshold is None else threshold)
+        return map(self._marked, predictions)
 
     def classify(self, bags: Sequence[Sequence[Record]], threshold: float | None = None) -> list[Prediction]:
         """`relations` and `scores` for each bag of single-pair records."""
-        records = [record for bag in bags for record in bag]
-        corpus = self.processor.corpus(Columns.of(self._with_types(records) if self.finds_entities else records))
-        logits = torch.from_numpy(
-            self.read(corpus, self.processor.units(corpus), ["logits"])["logits"][corpus.rows.examples]
-        )
-        multi_label = self.config.multi_label
-        if len(records) == len(bags):
-            scores = probabilities(logits, multi_label).numpy()
-        elif pooling := getattr(self.config, "bag_pooling", None):
-            scores = probabilities(pool_bags(logits, _layout(bags), pooling), multi_label).numpy()
-        else:
-            # A softmax trained on single sentences gives logits that cannot be compared across them.
-            scores = pool_bags(probabilities(logits, multi_label), _layout(bags), "best").numpy()
+        corpus = self.prepare(Columns.of([record for bag in bags for record in bag]))
+        scores = self.bag_scores(self.logits(corpus)[corpus.rows.examples], [len(bag) for bag in bags])
         names = self.config.relations
         predictions: list[Prediction] = [
             {"relations": [], "scores": dict(zip(names, row, strict=True))} for row in scores.tolist()
         ]
         for bag, relation, _ in self._decisions(scores, self.config.threshold if threshold is None else threshold):
             predictions[bag]["relations"].append(relation)
-        return predictions
+        return list(map(self._marked, predictions))
 
-    def scores(self, corpus: Corpus, units: np.ndarray | None = None) -> np.ndarray:
+    def prepare(self, columns: Columns) -> Examples:
+        corpus = self.processor.prepare(columns)
+        if self.config.entity_types and len(corpus) and not any(columns.types.values):
+            message = "The model was trained with entity types (%s), and is surer with head_type and tail_type."
+            logger.warning_once(message, ", ".join(self.config.entity_types))
+        return corpus
+
+    def scores(self, corpus: Examples, units: np.ndarray | None = None) -> np.ndarray:
         """[example, relation] probabilities, for ascending units or for all."""
-        logits = self.read(corpus, self.processor.units(corpus) if units is None else units, ["logits"])["logits"]
-        return probabilities(torch.from_numpy(logits), self.config.multi_label).numpy()
+        return probabilities(torch.from_numpy(self.logits(corpus, units)), self.config.multi_label).numpy()
 
-    def read(self, corpus: Corpus, units: np.ndarray, fields: Sequence[str]) -> dict[str, np.ndarray]:
+    def logits(self, corpus: Examples, units: np.ndarray | None = None) -> np.ndarray:
+        units = self.processor.units(corpus) if units is None else units
+        return self.read(corpus, units, ["final_logits"])["final_logits"]
+
+    def bag_scores(self, logits: np.ndarray, sizes: Sequence[int] | np.ndarray) -> np.ndarray:
+        """[bag, relation] probabilities of consecutive rows, pooled as the model was trained to."""
+        rows, multi_label = torch.from_numpy(logits), self.config.multi_label
+        if len(rows) == len(sizes):
+            return probabilities(rows, multi_label).numpy()
+        bags = Ragged(torch.as_tensor(sizes))
+        if pooling := getattr(self.config, "bag_pooling", None):
+            return probabilities(pool_bags(rows, bags, pooling), multi_label).numpy()
+        # A softmax trained on single sentences gives logits that cannot be compared across them.
+        return bags.max(probabilities(rows, multi_label)).numpy()
+
+    def read(self, corpus: Examples, units: np.ndarray, fields: Sequence[str]) -> dict[str, np.ndarray]:
         """The model's outputs of these names, for the examples of ascending units."""
         examples = self.processor.examples(corpus, units)
-        if self.entity_types and not self.finds_entities and len(examples) and not corpus.mentions.types.any():
-            logger.warning_once(
-                "No entity has one of the types that the model was trained with (%s), so it may miss many relations. "
-                "Give head_type and tail_type.",
-                ", ".join(self.entity_types),
-            )
-        shapes = {"logits": (self.config.num_labels,), "vectors": (self.model.vector_size,), "divergence": ()}
+        relations = (self.config.num_labels,)
+        shapes = {
+            "logits": relations,
+            "final_logits": relations,
+            "vectors": (self.model.vector_size,),
+            "divergence": (),
+        }
         if unknown := [name for name in fields if name not in shapes]:
             raise InputError(f"the model has no output {unknown[0]!r}; choose from {', '.join(shapes)}")
-        outputs = {name: np.empty((len(examples), *shapes[name]), np.float32) for name in fields}
+        arrays = {name: np.empty((len(examples), *shapes[name]), np.float32) for name in fields}
         with self._inference():
             for part in self._parts(corpus, units):
-                output = self.model(**self._on_device(self.processor.batch(corpus, part)))
+                inputs = self._on_device(self.processor.batch(corpus, part))
+                outputs = self.model(**inputs, return_dict=True)
                 places = np.searchsorted(examples, self.processor.examples(corpus, part))
-                for name, values in outputs.items():
-                    values[places] = output[name].float().cpu().numpy()
-        return outputs
+                for name, array in arrays.items():
+                    values = self.model.apply_priors(outputs, inputs) if name == "final_logits" else outputs[name]
+                    array[places] = values.float().cpu().numpy()
+        return arrays
 
-    def extract(self, corpus: Corpus, threshold: float) -> list[Prediction]:
-        """The joint model's own entities and triples for each record."""
-        tokens, types = corpus.tokens, [None, *self.entity_types]
-        found: list[Prediction] = [{"entities": [], "triples": []} for _ in tokens.texts]
-        with self._inference():
-            for part in self._parts(corpus, self.processor.units(corpus)):
-                batch = self._on_device(self.processor.text_batch(corpus, part))
-                spans, type_ids, pairs, logits = (values.cpu() for values in self.model.extract(**batch))
-                first, last = self.processor.places(corpus, part)[spans.numpy() - [0, 1]].T
-                sentences = np.searchsorted(tokens.token_offsets, first, side="right") - 1
-                characters = np.stack([tokens.starts[first], tokens.ends[last]]) - tokens.character_offsets[sentences]
-                entities = []
-                for sentence, start, end, kind in zip(sentences, *characters.tolist(), type_ids.tolist(), strict=True):
-                    entities.append(_describe(tokens.texts[sentence], start, end, types[kind]))
-                    found[sentence]["entities"].append(entities[-1])
-                scores = probabilities(logits, self.config.multi_label).numpy()
-                ends = pairs.tolist()
-                for pair, relation, score in self._decisions(scores, threshold):
-                    head, tail = ends[pair]
-                    found[sentences[head]]["triples"].append(_triple(entities[head], relation, entities[tail], score))
-        return [found[sentence] for sentence in corpus.record_sentences]
+    def _predictions(self, columns: Columns, threshold: float) -> Iterator[Prediction]:
+        if columns.texts.values and not len(columns.spans):
+            opening = columns.texts.values[0][:40]
+            raise InputError(f"this model needs the entities of {opening!r}; a joint model finds its own")
+        corpus = self.prepare(columns)
+        return self._describe(columns, corpus, self.scores(corpus), threshold, singly=~columns.all_pairs)
 
-    def _with_types(self, records: list[Record]) -> list[Record]:
-        """The joint model relies on types, so an entity without one takes that of the entity it finds there."""
-        if not self.entity_types or all(entity.get("type") for record in records for entity in record["entities"]):
-            return records
-
-        def typed(entity: Entity, found: list[Prediction]) -> Entity:
-            kinds = (each["type"] for each in found if each["start"] < entity["end"] and entity["start"] < each["end"])
-            return {**entity, "type": entity.get("type") or next(kinds, None)}
-
-        return [
-            {**record, "entities": [typed(entity, prediction["entities"]) for entity in record["entities"]]}
-            for record, prediction in zip(records, self.predict(records), strict=True)
-        ]
-
-    def _describe_pairs(
-        self, columns: Columns, corpus: Corpus, scores: np.ndarray, threshold: float
+    def _describe(
+        self, columns: Columns, corpus: Examples, scores: np.ndarray, threshold: float, singly: np.ndarray
     ) -> Iterator[Prediction]:
+        """`singly` marks the records that give `relations` and `scores` if they hold one pair."""
         names, rows = self.config.relations, corpus.rows
         chosen: dict[int, list[tuple[str, float]]] = {}
         for example, relation, score in self._decisions(scores, threshold):
             chosen.setdefault(example, []).append((relation, score))
-        row_bounds = np.searchsorted(rows.records, np.arange(len(columns.all_pairs) + 1)).tolist()
+        row_bounds = np.searchsorted(rows.records, np.arange(len(singly) + 1)).tolist()
         examples, entity_bounds = rows.examples.tolist(), offsets_of(columns.entity_counts)
         for record, (first, last) in enumerate(pairwise(row_bounds)):
-            if len(set(examples[first:last])) == 1 and not columns.all_pairs[record]:
+            if len(set(examples[first:last])) == 1 and singly[record]:
                 relations = [relation for relation, _ in chosen.get(examples[first], ())]
-                yield {
-                    "relations": relations,
-                    "scores": dict(zip(names, scores[examples[first]].tolist(), strict=True)),
-                }
+                named_scores = dict(zip(names, scores[examples[first]].tolist(), strict=True))
+                yield {"relations": relations, "scores": named_scores}
                 continue
-            text, own = columns.texts.values[columns.texts.codes[record]], slice(*entity_bounds[record : record + 2])
+            text = columns.texts.values[columns.texts.codes[record]]
+            own = slice(*entity_bounds[record : record + 2])
             entities = [
-                _describe(text, start, end, columns.types.values[kind])
+                describe_entity(text, start, end, columns.types.values[kind])
                 for (start, end), kind in zip(columns.spans[own].tolist(), columns.types.codes[own], strict=True)
             ]
             candidates = dict(zip(examples[first:last], rows.pairs[first:last].tolist(), strict=True))
             triples = [
-                _triple(entities[head], relation, entities[tail], score)
+                describe_triple(entities[head], relation, entities[tail], score)
                 for example, (head, tail) in candidates.items()
                 for relation, score in chosen.get(example, ())
             ]
             yield {"entities": entities, "triples": triples}
 
+    def _marked(self, prediction: Prediction) -> Prediction:
+        return prediction | {"closed_set": True} if self.config.closed_set else prediction
+
     def _decisions(self, scores: np.ndarray, threshold: float) -> Iterator[tuple[int, str, float]]:
         """The row, relation and score of each prediction, best first."""
-        rows, columns = np.nonzero(contenders(scores, self.config.multi_label) > threshold)
+        rows, columns = np.nonzero(eligible_scores(scores, self.config.multi_label) > threshold)
         order = np.argsort(-scores[rows, columns], kind="stable")
         rows, columns = rows[order], columns[order]
         relations = map(self.config.id2label.__getitem__, columns.tolist())
         return zip(rows.tolist(), relations, scores[rows, columns].tolist(), strict=True)
 
-    def _parts(self, corpus: Corpus, units: np.ndarray) -> list[np.ndarray]:
+    def _parts(self, corpus: Examples, units: np.ndarray) -> list[np.ndarray]:
         """Batches of like length and bounded size."""
         if len(units) < 2:
-            return [units] * len(units)
+            return [units] if len(units) else []
         lengths = self.processor.lengths(corpus, units)
         order = np.argsort(lengths, kind="stable")
         budget = CPU_BATCH_TOKENS if self.model.device.type == "cpu" else GPU_BATCH_TOKENS
@@ -238,15 +182,11 @@ class Predictor:
                 self.model.train()
 
 
-def _layout(bags: Sequence[Sized]) -> Ragged:
-    return Ragged(torch.tensor([len(bag) for bag in bags]))
-
-
-def _describe(text: str, start: int, end: int, entity_type: str | None) -> Prediction:
+def describe_entity(text: str, start: int, end: int, entity_type: str | None) -> Prediction:
     # Some sub-word tokenizers count the space before a word as part of it.
     name = text[start:end].lstrip()
     return {"text": name, "start": end - len(name), "end": end, "type": entity_type}
 
 
-def _triple(head: Prediction, relation: str, tail: Prediction, score: float) -> Prediction:
+def describe_triple(head: Prediction, relation: str, tail: Prediction, score: float) -> Prediction:
     return {"head": head, "relation": relation, "tail": tail, "score": score}

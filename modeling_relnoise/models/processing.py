@@ -1,197 +1,233 @@
 """The only way from text to tensors, in training and in use."""
 
-from collections.abc import Sequence
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import wraps
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from tokenizers import Tokenizer
-from transformers import PreTrainedTokenizerFast, ProcessorMixin
+from transformers import BatchFeature, PreTrainedTokenizerFast, ProcessorMixin, SequenceFeatureExtractor, logging
 
-from .arrays import offsets_of, ranges
-from .corpus import UNLABELLED, Columns, Corpus
-from .schema import InputError, Record
-from .sharing import shipped
+from .columns import Columns
+from .configuration import shipped_name
+from .examples import UNLABELLED, Examples
+from .names import negative_labels
+from .queries import ROW_KEYS, read_labelled
+from .schema import NO_RELATION, InputError, Record
 from .tokens import Tokens
 
-Batch = dict[str, torch.Tensor]
+logger = logging.get_logger(__name__)
 
-# The joint model's attention graphs grow with the square of a sentence's length.
-MAX_SENTENCE_TOKENS = 2000
+Batch = dict[str, torch.Tensor]
+# The label that losses in transformers skip.
+IGNORED = -100
 
 
 def tensors(**arrays: np.ndarray) -> Batch:
     return {name: torch.from_numpy(array.astype(np.int64, copy=False)) for name, array in arrays.items()}
 
 
-class RelNoiseProcessor(ProcessorMixin):
-    """Turns records into a `Corpus`, and units of a corpus into a batch. Calling it does both, as a data collator."""
-
-    def __init__(self, tokenizer: PreTrainedTokenizerFast, relations: list[str], entity_types: list[str]) -> None:
-        super().__init__(tokenizer)
-        self.relations = relations
-        self.entity_types = entity_types
-
-    def __call__(self, records: Sequence[Record]) -> Batch:
-        """A batch of all the records' distinct pairs, with `labels` if they all have them."""
-        if not all("text" in record for record in records):
-            raise InputError("the records have no text; a stock Trainer needs remove_unused_columns=False")
-        corpus = self.corpus(Columns.of(records))
-        batch = self.batch(corpus, self.units(corpus))
-        if UNLABELLED not in corpus.rows.labels:
-            batch["labels"] = torch.from_numpy(corpus.labels[:, : len(self.relations)]).float()
-        return batch
-
-    def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | {"auto_map": {"AutoProcessor": shipped(type(self).__name__)}}
-
-    def corpus(self, columns: Columns) -> Corpus:
-        backend: Tokenizer = self.tokenizer.backend_tokenizer
-        # A Hub tokenizer may be saved with either switched on.
-        backend.no_truncation()
-        backend.no_padding()
-        return Corpus.of(columns, Tokens.of(columns.texts.values, backend), self.relations, self.entity_types)
-
-    def units(self, corpus: Corpus) -> np.ndarray:
-        """What batches are made of: examples for a pair model, sentences for the joint model."""
-        raise NotImplementedError
-
-    def examples(self, corpus: Corpus, units: np.ndarray) -> np.ndarray:
-        """The examples that a batch of these units scores, in order."""
-        raise NotImplementedError
-
-    def lengths(self, corpus: Corpus, units: np.ndarray) -> np.ndarray:
-        """The number of tokens in each unit."""
-        raise NotImplementedError
-
-    def batch(self, corpus: Corpus, units: np.ndarray) -> Batch:
-        raise NotImplementedError
+def rows_of(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
+    return [dict(zip(columns, row, strict=True)) for row in zip(*(columns[name] for name in columns), strict=True)]
 
 
-class PairProcessor(RelNoiseProcessor):
-    """Cuts a window for each pair: both entities, the words between, and up to `context_tokens` on either side.
+def takes_rows(forward: Callable[..., Any]) -> Callable[..., Any]:
+    """Lets `forward` take a data set's own columns. The stock Trainer keeps only the columns that `forward` names."""
 
-    To fit `max_length` it gives up context first, then the middle of the words between. It never cuts an entity.
+    @wraps(forward)
+    def forward_rows(self: Any, *args: Any, **inputs: Any) -> Any:
+        if args or "input_ids" in inputs:
+            return forward(self, *args, **inputs)
+        columns = {name: inputs.pop(name) for name in ROW_KEYS if name in inputs}
+        if "text" not in columns and "sentence" not in columns:
+            raise InputError("the batch has no text: give the Trainer `processing_class=processor`")
+        return forward(self, **self.processor(columns, return_tensors="pt").to(self.device) | inputs)
+
+    own = inspect.signature(forward)
+    added = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None) for name in ROW_KEYS]
+    vars(forward_rows)["__signature__"] = own.replace(parameters=[*own.parameters.values(), *added])
+    return forward_rows
+
+
+# The stock Trainer collates by `pad` only for a tokenizer or a sequence feature extractor.
+class RelNoiseProcessor(ProcessorMixin, SequenceFeatureExtractor):
+    """Turns text into a model's inputs.
+
+    Args:
+        tokenizer: a word tokenizer, or a Hub encoder's.
+        relations: the model's labels, with no relation first.
+        entity_types: the types that the model knows.
+        multi_label: whether `labels` are a row of zeros and ones for each pair, or its class number.
+        hash_buckets: how many buckets the words that the tokenizer does not list are hashed into; 0 for none.
+        class_names: what the numbers in a data set's `ClassLabel` column stand for.
+        negative_label: what the training data called no relation, if it was no common spelling of `NA`.
     """
+
+    # The arguments that `build_model` takes as settings.
+    settings: ClassVar[tuple[str, ...]] = ()
+    # Whether a batch is made of whole sentences, or of pairs.
+    reads_sentences: ClassVar[bool] = False
 
     def __init__(
         self,
         tokenizer: PreTrainedTokenizerFast,
         relations: list[str],
         entity_types: list[str],
-        context_tokens: int = 15,
-        max_length: int = 128,
+        multi_label: bool = True,
+        hash_buckets: int = 0,
+        class_names: list[str] | None = None,
+        negative_label: str | None = None,
     ) -> None:
-        super().__init__(tokenizer, relations, entity_types)
-        self.context_tokens = context_tokens
-        self.max_length = max_length
+        super().__init__(tokenizer)
+        self.relations = relations
+        self.entity_types = entity_types
+        self.multi_label = multi_label
+        self.hash_buckets = hash_buckets
+        self.class_names = class_names
+        self.negative_label = negative_label
 
-    def corpus(self, columns: Columns) -> Corpus:
-        corpus, nowhere = super().corpus(columns), np.empty(0, np.int32)
-        # Once the entities are placed, windows need only the ids, which are a third of the tokens' memory.
-        return replace(corpus, tokens=replace(corpus.tokens, starts=nowhere, ends=nowhere))
+    def __call__(
+        self,
+        text: Any,
+        entity_spans: Sequence | None = None,
+        entity_types: Sequence | None = None,
+        padding: bool | str = False,
+        truncation: bool | str = True,
+        return_tensors: str | None = None,
+    ) -> BatchFeature:
+        """The model's inputs for each pair, in order, with `labels` if all pairs have one.
 
-    def units(self, corpus: Corpus) -> np.ndarray:
-        return np.arange(len(corpus))
+        Args:
+            text: a sentence or a list of them, with `entity_spans`; or a row in any form that the pipeline takes, a
+                list of rows, or the columns that `Dataset.map` gives.
+            entity_spans: the head's and the tail's end-exclusive characters; for a list, one such pair a sentence.
+            entity_types: their types, in the same shape.
+            padding: true pads lists to the longest, and "max_length" to `max_length`. Tensors are always padded.
+            truncation: accepted as by a tokenizer. A pair's window always fits.
+            return_tensors: "pt" or "np". By default a list of rows gives tensors, as a data collator must, and
+                anything else gives lists.
 
-    def examples(self, corpus: Corpus, units: np.ndarray) -> np.ndarray:
-        return units
+        Returns:
+            The keyword arguments of the model's `forward`.
 
-    def lengths(self, corpus: Corpus, units: np.ndarray) -> np.ndarray:
-        start, cut_start, cut_end, end = self._windows(corpus, units)
-        return cut_start - start + end - cut_end
+        Example:
+            >>> rows = Dataset.from_list([{"sentence": "Bo left York.", "head": "Bo", "tail": "York", "label": "NA"}])
+            >>> rows.map(processor, batched=True)[0]["labels"]
+            0
+        """
+        rows, single = _given_rows(text, entity_spans, entity_types)
+        if isinstance(text, Sequence) and not isinstance(text, str) and entity_spans is None:
+            return_tensors = return_tensors or "pt"
+        features = self._features(rows, getattr(text, "features", {}))
+        if return_tensors or (padding and not self.reads_sentences):
+            batch = self.collate(features, self.max_length if padding == "max_length" else 0)
+            if return_tensors:
+                return BatchFeature(batch, return_tensors)
+            features = {name: values.tolist() for name, values in batch.items()}
+        if single and all(len(values) == 1 for values in features.values()):
+            return BatchFeature({name: values[0] for name, values in features.items()})
+        return BatchFeature(features)
 
-    def batch(self, corpus: Corpus, units: np.ndarray) -> Batch:
-        start, cut_start, cut_end, end = self._windows(corpus, units)
-        kept = np.stack([cut_start - start, end - cut_end], axis=1)
-        mentions = corpus.pairs[units]
-        spans = corpus.mentions.tokens[mentions]
-        skipped = start[:, None] + (spans[:, :, 0] >= cut_end[:, None]) * (cut_end - cut_start)[:, None]
-        return tensors(
-            input_ids=corpus.tokens.ids[ranges(np.stack([start, cut_end], axis=1).ravel(), kept.ravel())],
-            lengths=kept.sum(axis=1),
-            spans=spans - skipped[:, :, None],
-            entity_types=corpus.mentions.types[mentions],
-        )
+    def pad(self, rows: Sequence[Mapping[str, Any]], **_: Any) -> BatchFeature:
+        """Collates rows, whether or not they have been through the processor."""
+        return self(list(rows))
 
-    def _windows(self, corpus: Corpus, examples: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Where each window starts, where the part cut from its middle starts and ends, and where it ends."""
-        (head_start, tail_start), (head_end, tail_end) = corpus.mentions.tokens[corpus.pairs[examples]].T
-        first, last = np.minimum(head_start, tail_start), np.maximum(head_end, tail_end)
-        gap_start = np.minimum(head_end, tail_end)
-        gap = np.maximum(np.maximum(head_start, tail_start) - gap_start, 0)
-        spare = self.max_length - (last - first)
-        context = np.minimum(np.maximum(spare // 2, 0), self.context_tokens)
-        cut = np.minimum(np.maximum(-spare, 0), gap)
-        cut_start = gap_start + (gap - cut) // 2
-        sentences, offsets = corpus.sentences[examples], corpus.tokens.token_offsets
-        start, end = np.maximum(first - context, offsets[sentences]), np.minimum(last + context, offsets[sentences + 1])
-        return start, cut_start, cut_start + cut, end
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {"auto_map": {"AutoProcessor": shipped_name(type(self))}}
 
+    def prepare(self, columns: Columns) -> Examples:
+        columns = self._with_negatives(columns).spelled_as(self.relations, self.entity_types)
+        if self.entity_types and (unknown := sorted(set(columns.types.values) - {None, *self.entity_types})):
+            message = "The model knows the entity types %s. It reads %s as having no type."
+            logger.warning_once(message, ", ".join(self.entity_types), ", ".join(unknown))
+        backend: Tokenizer = self.tokenizer.backend_tokenizer
+        # A Hub tokenizer may be saved with either switched on.
+        backend.no_truncation()
+        backend.no_padding()
+        tokens = Tokens.of(columns.texts.values, backend, self.hash_buckets)
+        return Examples.of(columns, tokens, self.relations, self.entity_types)
 
-class JointProcessor(RelNoiseProcessor):
-    """Gives whole sentences, with their spellings, entities and BIO tags."""
+    def labels(self, corpus: Examples, examples: np.ndarray) -> Batch:
+        """The examples' `labels`, or nothing if a row has none."""
+        if UNLABELLED in corpus.rows.labels:
+            return {}
+        known = torch.from_numpy(corpus.labels[examples, : len(self.relations)]).float()
+        if self.multi_label:
+            return {"labels": known}
+        return {"labels": known.argmax(dim=1).masked_fill(known.sum(dim=1) == 0, IGNORED)}
 
-    def units(self, corpus: Corpus) -> np.ndarray:
-        lengths = corpus.tokens.lengths
-        if lengths.max(initial=0) > MAX_SENTENCE_TOKENS:
-            raise InputError(
-                f"the text starting {corpus.tokens.texts[int(lengths.argmax())][:40]!r} has {lengths.max():,} tokens; "
-                f"the joint model reads up to {MAX_SENTENCE_TOKENS:,}, so split it into sentences"
-            )
-        return np.flatnonzero(lengths)
+    def features(self, records: list[Record]) -> dict[str, list]:
+        """Columns of plain values, which a data set can hold."""
+        raise NotImplementedError
 
-    def examples(self, corpus: Corpus, units: np.ndarray) -> np.ndarray:
-        return ranges(*_runs(corpus.sentences, units))
+    def collate(self, features: Mapping[str, list], length: int = 0) -> Batch:
+        """Those columns as tensors, padded to at least `length`."""
+        raise NotImplementedError
 
-    def lengths(self, corpus: Corpus, units: np.ndarray) -> np.ndarray:
-        return corpus.tokens.lengths[units]
+    def units(self, corpus: Examples) -> np.ndarray:
+        """What batches are made of: examples for a pair model, sentences for the joint model."""
+        raise NotImplementedError
 
-    def places(self, corpus: Corpus, units: np.ndarray) -> np.ndarray:
-        """Where in the corpus each token of the batch is."""
-        return ranges(corpus.tokens.token_offsets[units], self.lengths(corpus, units))
+    def units_of(self, corpus: Examples, examples: np.ndarray) -> np.ndarray:
+        """The unit that holds each example."""
+        raise NotImplementedError
 
-    def text_batch(self, corpus: Corpus, units: np.ndarray) -> Batch:
-        """The input of `JointModel.extract`."""
-        places = self.places(corpus, units)
-        spellings, spelling_of_token = corpus.tokens.spellings
-        used, spelling_ids = np.unique(spelling_of_token[places], return_inverse=True)
-        return tensors(
-            input_ids=corpus.tokens.ids[places],
-            lengths=self.lengths(corpus, units),
-            spellings=spellings[used],
-            spelling_ids=spelling_ids,
-        )
+    def examples(self, corpus: Examples, units: np.ndarray) -> np.ndarray:
+        """The examples that a batch of these units scores, in order."""
+        raise NotImplementedError
 
-    def batch(self, corpus: Corpus, units: np.ndarray) -> Batch:
-        token_offsets = offsets_of(self.lengths(corpus, units))
-        first_mentions, mention_counts = _runs(corpus.mentions.sentences, units)
-        mentions = ranges(first_mentions, mention_counts)
-        token_shifts = np.repeat(token_offsets[:-1] - corpus.tokens.token_offsets[units], mention_counts)
-        spans, types = corpus.mentions.tokens[mentions] + token_shifts[:, None], corpus.mentions.types[mentions]
-        first_examples, example_counts = _runs(corpus.sentences, units)
-        mention_shifts = np.repeat(offsets_of(mention_counts)[:-1] - first_mentions, example_counts)
-        return self.text_batch(corpus, units) | tensors(
-            spans=spans,
-            entity_types=types,
-            pairs=corpus.pairs[ranges(first_examples, example_counts)] + mention_shifts[:, None],
-            tags=_bio_tags(spans, types, token_offsets[-1]),
-        )
+    def lengths(self, corpus: Examples, units: np.ndarray) -> np.ndarray:
+        """The number of tokens in each unit."""
+        raise NotImplementedError
 
+    def batch(self, corpus: Examples, units: np.ndarray) -> Batch:
+        """The inputs for these units, with their tokens end to end."""
+        raise NotImplementedError
 
-def _runs(sorted_values: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    starts = np.searchsorted(sorted_values, wanted)
-    return starts, np.searchsorted(sorted_values, wanted, side="right") - starts
+    def _with_negatives(self, columns: Columns) -> Columns:
+        unknown = set(columns.labels.values) - {None, *self.relations}
+        if not unknown:
+            return columns
+        negative = unknown & {"", *negative_labels([*unknown, *self.relations[1:]], self.negative_label)}
+        return replace(columns, labels=columns.labels.renamed(lambda name: NO_RELATION if name in negative else name))
+
+    def _features(self, rows: list[Any], described: Mapping[str, Any]) -> dict[str, list]:
+        if rows and isinstance(rows[0], Mapping) and "input_ids" in rows[0]:
+            return {name: [row[name] for row in rows] for name in rows[0]}
+        names = getattr(described.get("relation", described.get("label")), "names", self.class_names)
+        return self.features([read_labelled(self._with_named_label(row, names)) for row in rows])
+
+    def _with_named_label(self, row: Any, class_names: list[str] | None) -> Any:
+        label = row.get("relation", row.get("label")) if isinstance(row, Mapping) else None
+        if type(label) is not int:
+            return row
+        if class_names is None and all(map(str.isdecimal, self.relations[1:])):
+            # The data named its classes by numbers, and so does the model.
+            return row
+        names = class_names or self.relations
+        return {**row, "relation": names[label] if 0 <= label < len(names) else None}
 
 
-def _bio_tags(spans: np.ndarray, types: np.ndarray, length: int) -> np.ndarray:
-    """Tags cannot overlap, so of overlapping entities the earliest is tagged, and of those the longest."""
-    order = np.lexsort((-spans[:, 1], spans[:, 0]))
-    (starts, ends), types = spans[order].T, types[order]
-    free = starts >= np.concatenate([[0], np.maximum.accumulate(ends)])[:-1]
-    starts, ends, types = starts[free], ends[free], types[free]
-    tags = np.zeros(length, np.int64)
-    tags[ranges(starts, ends - starts)] = np.repeat(2 * types + 2, ends - starts)
-    tags[starts] -= 1
-    return tags
+def _given_rows(text: Any, spans: Sequence | None, types: Sequence | None) -> tuple[list[Any], bool]:
+    """The input as rows, and whether it was a single one."""
+    if isinstance(text, Mapping):
+        sentences = text.get("text", text.get("sentence"))
+        batched = isinstance(sentences, list) or any(isinstance(text.get(role), list) for role in "ht")
+        return (rows_of(text), False) if batched else ([dict(text)], True)
+    if isinstance(text, str):
+        return [text if spans is None else _spanned_row(text, spans, types)], True
+    if spans is None:
+        return list(text), False
+    if len(spans) != len(text):
+        raise InputError(f"there are {len(text)} texts, but entity_spans for {len(spans)}")
+    return list(map(_spanned_row, text, spans, types or [None] * len(text))), False
+
+
+def _spanned_row(text: str, spans: Sequence, types: Iterable | None) -> dict[str, Any]:
+    if len(spans) != 2:
+        raise InputError("entity_spans must hold two spans for a sentence: the head's and the tail's")
+    head_type, tail_type = types or (None, None)
+    return {"text": text, "head": spans[0], "tail": spans[1], "head_type": head_type, "tail_type": tail_type}

@@ -5,28 +5,41 @@ from typing import Any
 
 from .fields import Row, character_span, entity, optional, pair_record, required, sentence
 from .mentions import Span, closest_pair, find_mentions
-from .rows import from_opennre, from_record
+from .names import canonical_label
+from .rows import from_opennre, from_record, pair_label
 from .schema import InputError, Record
+from .tagging import entities_from_tags
 
 # A record, or a bag: the sentences of one pair, each as a record of that pair. A lone pair is a bag of one.
 Query = Record | list[Record]
 
 ROLES = ("head", "tail")
-_PAIR_KEYS = {"h", "t", *ROLES}
+_PAIR_KEYS = ("h", "t", *ROLES)
+# Every key that a row is read from.
+ROW_KEYS = (
+    *("text", "sentence", "token", "relation", "entities", "relations", "all_pairs", "source", "offset", *_PAIR_KEYS),
+    *(f"{role}_{detail}" for role in ROLES for detail in ("start", "end", "type")),
+)
 
 
-def read_query(query: Any, finds_entities: bool) -> Query:
+def read_query(query: Any) -> Query:
     row = _as_row(query)
     if row.get("sentences") is not None:
         return _bag(row)
     if any(row.get(key) is not None for key in _PAIR_KEYS):
         return [_pair(row)]
-    if row.get("entities") is None and not finds_entities:
-        raise InputError(
-            "this model classifies a given pair: pass {'text': ..., 'head': ..., 'tail': ...}. "
-            "A joint model finds the entities of raw text"
-        )
     return from_record(row, set())
+
+
+def read_labelled(query: Any) -> Record:
+    """One pair with its label, or a record."""
+    read = read_query(query)
+    if not isinstance(read, list):
+        return read
+    if len(read) > 1:
+        raise InputError("the processor takes one sentence a row; the pipeline takes bags")
+    read[0]["relations"][0]["label"] = canonical_label(pair_label(_as_row(query)))
+    return read[0]
 
 
 def _as_row(query: Any) -> Row:
@@ -67,6 +80,9 @@ def _entity_fields(row: Row, role: str) -> Row:
             given = {"text": name.strip()}
         case [start, end]:
             given = {"start": start, "end": end}
+        case {"entity_group": _, **rest}:
+            tagged = entities_from_tags(row["text"], [row[role]])
+            given = dict(tagged[0]) if tagged else rest
         case {**fields}:
             given = {"text": fields.get("name"), **fields}
         case _:
@@ -80,7 +96,10 @@ def _spans(text: str, fields: Row, role: str, mentions: dict[str, list[Span]]) -
     """The span that the offsets give or, without them, every mention of the name."""
     name, start, end = fields["text"], fields["start"], fields["end"]
     if start is not None:
-        return [character_span(text, start, start + len(name or "") if end is None else end, role, name)]
-    if not mentions.get(name):
-        raise InputError(f"'{role}' {name!r} is not in the text as a whole word" if name else f"'{role}' has no name")
+        end = start + len(name or "") if end is None else end
+        return [character_span(text, start, end, role, name)]
+    if not name:
+        raise InputError(f"'{role}' has no name")
+    if not mentions[name]:
+        raise InputError(f"'{role}' {name!r} is not in the text as a whole word")
     return mentions[name]

@@ -66,3 +66,11 @@ def slices(values: Tensor, starts: Tensor, ends: Tensor) -> tuple[Tensor, Ragged
     """`values[start:end]` for every range, end to end."""
     layout = Ragged((ends - starts).clamp(min=0))
     return values.index_select(0, layout.spread(starts) + layout.positions), layout
+
+
+def unpadded(values: Tensor, mask: Tensor | None, lengths: Tensor | None) -> tuple[Tensor, Ragged]:
+    """Sequences end to end, and their layout, whether they come so with `lengths` or padded under a `mask`."""
+    if lengths is not None:
+        return values, Ragged(lengths, len(values))
+    mask = torch.ones_like(values) if mask is None else mask
+    return values[mask.bool()], Ragged(mask.sum(dim=1))

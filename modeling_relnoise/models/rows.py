@@ -3,7 +3,6 @@
 from .fields import (
     Remarks,
     Row,
-    canonical_label,
     character_span,
     entity,
     list_of,
@@ -14,14 +13,28 @@ from .fields import (
     token_span,
 )
 from .mentions import Span
+from .names import canonical_label
 from .schema import Entity, InputError, Record, Relation
+from .tagging import TAGGER_KEYS, entities_from_tags
+
+_RECORD_KEYS = {"text", "entities", "relations", "all_pairs", "source", "offset"}
 
 
 def from_opennre(row: Row, remarks: Remarks) -> Record:
     tokens = list_of(row, "token", str) if row.get("text") is None else None
     text = " ".join(tokens) if tokens else required(row, "text", str)
     head, tail = _opennre_entity(row, "h", text, tokens), _opennre_entity(row, "t", text, tokens)
-    return pair_record(text, head, tail, optional(row, "relation", str))
+    return pair_record(text, head, tail, pair_label(row))
+
+
+def pair_label(row: Row) -> str | None:
+    """The label of a row that holds one pair. It may be a class number, or true or false."""
+    label = row.get("relation", row.get("label"))
+    if label is None or isinstance(label, str):
+        return label
+    if isinstance(label, int):
+        return str(label)
+    raise InputError("'relation' must be one label; give each its own row")
 
 
 def _opennre_entity(row: Row, role: str, text: str, tokens: list[str] | None) -> Entity:
@@ -51,18 +64,14 @@ def _checked_entity(fields: Row, within: str, text: str, tokens: list[str] | Non
 def from_record(row: Row, remarks: Remarks) -> Record:
     """Our own schema, in which everything but `text` may be left out."""
     text = sentence(row, "text")
-    entities = []
-    for position, fields in enumerate(list_of(row, "entities", dict)):
-        field = f"entities[{position}]"
-        span = character_span(text, *entity_bounds(fields, field), field, optional(fields, "text", str, field + "."))
-        entities.append(entity(span, optional(fields, "type", str, field + "."), fields.get("id")))
+    entities = _record_entities(row, text)
     relations: list[Relation] = []
     for fields in list_of(row, "relations", dict):
         head, tail = relation_ends(fields, len(entities))
         if head == tail:
             raise InputError(f"'relations' pairs entity {head} with itself")
-        if "type" in fields and "label" not in fields:
-            raise InputError("'relations.type' must be named 'label' in a row with 'text'")
+        if "label" not in fields and (others := sorted(fields.keys() - {"head", "tail", "reviewed"})):
+            raise InputError(f"'relations.{others[0]}' is not read: a relation's name must be under 'label'")
         label = canonical_label(optional(fields, "label", str, "relations."))
         reviewed = optional(fields, "reviewed", bool, "relations.")
         relations.append({"head": head, "tail": tail, "label": label, "reviewed": reviewed})
@@ -74,6 +83,22 @@ def from_record(row: Row, remarks: Remarks) -> Record:
         "source": optional(row, "source", str),
         "offset": optional(row, "offset", int),
     }
+
+
+def _record_entities(row: Row, text: str) -> list[Entity]:
+    listed = list_of(row, "entities", dict)
+    if listed and any(key in listed[0] for key in TAGGER_KEYS) and not row.get("relations"):
+        return entities_from_tags(text, listed)
+    # A row with every field is one that relnoise has read before, when it had names to check its spans against.
+    checked = row.keys() >= _RECORD_KEYS
+    entities = []
+    for position, fields in enumerate(listed):
+        field = f"entities[{position}]"
+        start, end = entity_bounds(fields, field)
+        name = text[start:end] if checked else optional(fields, "text", str, field + ".")
+        kind = optional(fields, "type" if "type" in fields else "label", str, field + ".")
+        entities.append(entity(character_span(text, start, end, field, name), kind, fields.get("id")))
+    return entities
 
 
 def entity_bounds(fields: Row, field: str) -> Span:

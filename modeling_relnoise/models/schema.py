@@ -1,43 +1,54 @@
 """The one shape that every format is read into and every model reads."""
 
-from typing import NotRequired, TypedDict
+from typing import TypedDict
 
 NO_RELATION = "NA"
 
 
 class InputError(ValueError):
-    """A fault in what the user gave. Commands show its message as one line, without a traceback."""
+    """A fault in what the user gave. Commands show its message as one line, without a traceback.
+
+    Example:
+        >>> as_records([{"sentence": "Ada left York.", "head": "Bo", "tail": "York"}])
+        Traceback (most recent call last):
+        modeling_relnoise.models.schema.InputError: data, row 1: 'head' 'Bo' is not in the sentence as a whole word
+    """
 
 
-def keyword(name: str) -> str:
-    """The same for each way of typing a relation or a type, such as "Born in." and "born_in"."""
-    return " ".join(name.replace("_", " ").casefold().split()).removesuffix(".")
-
-
-class Entity(TypedDict):
-    """An end-exclusive span of characters. Without an `id`, equal names in any letter case are one entity."""
-
+# Each shape has a base for its required keys, because shipped code also runs where `NotRequired` does not exist.
+class _Span(TypedDict):
     start: int
     end: int
-    type: NotRequired[str | None]
-    id: NotRequired[str | None]
 
 
-class Relation(TypedDict):
-    """One label on an ordered pair of the record's entities, given by index. `None` is an unlabelled pair."""
+class Entity(_Span, total=False):
+    """An end-exclusive span of characters."""
 
+    type: str | None
+    id: str | None
+
+
+class _Pair(TypedDict):
     head: int
     tail: int
-    label: NotRequired[str | None]
-    reviewed: NotRequired[bool | None]
 
 
-class Record(TypedDict):
-    """A sentence. With `all_pairs`, every ordered pair of entities that `relations` omits has no relation."""
+class Relation(_Pair, total=False):
+    """One label on an ordered pair of the record's entities, given by index. `None` is an unlabelled pair."""
 
+    label: str | None
+    reviewed: bool | None
+
+
+class _Sentence(TypedDict):
     text: str
     entities: list[Entity]
     relations: list[Relation]
     all_pairs: bool
-    source: NotRequired[str | None]
-    offset: NotRequired[int | None]
+
+
+class Record(_Sentence, total=False):
+    """A sentence. With `all_pairs`, every ordered pair of entities that `relations` omits has no relation."""
+
+    source: str | None
+    offset: int | None

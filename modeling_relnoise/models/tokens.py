@@ -1,14 +1,14 @@
-"""Tokenised text as flat arrays, and the word tokenizer."""
+"""Tokenised text as flat arrays."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
+from zlib import crc32
 
 import numpy as np
-from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
+from tokenizers import Tokenizer, models
 
 from .arrays import distinct, number_values, offsets_of, owners, ranges
 
@@ -19,33 +19,10 @@ TEXTS_AT_ONCE = 8192
 # Fewer texts repeat too few words for `encode_by_word` to pay.
 MANY_TEXTS = 16
 
-# Clitics are cut as GloVe's corpus cuts them, so that "don't" and "do n't" are the same two tokens. Every other
-# mark is a token of its own, whether or not spaces surround it.
-TOKEN = r"(?:[a-z]\.){2,}|\w+?(?=n't\b)|n't\b|'(?:s|re|ve|ll|d|m)\b|\w+|\S"
 
-
-def word_tokenizer(words: Iterable[str] = ()) -> Tokenizer:
-    """Lower-cases, drops accents, and splits words, marks and Chinese characters. Ids follow the order of `words`."""
-    vocabulary = {word: index for index, word in enumerate(dict.fromkeys(chain([UNKNOWN], words)))}
-    tokenizer = Tokenizer(models.WordLevel(vocabulary, UNKNOWN))
-    quotes = [normalizers.Replace(Regex("''|``|[“”]"), '"'), normalizers.Replace("’", "'")]
-    # Treebank tokenisation, as in TACRED, spells brackets out.
-    brackets = [normalizers.Replace("-lrb-", "("), normalizers.Replace("-rrb-", ")")]
-    tokenizer.normalizer = normalizers.Sequence([normalizers.BertNormalizer(), *quotes, *brackets])
-    tokenizer.pre_tokenizer = pre_tokenizers.Split(Regex(TOKEN), "removed", invert=True)
-    return tokenizer
-
-
-def common_words(texts: Sequence[str], min_count: int = 2) -> list[str]:
-    """The words of the texts, commonest first."""
-    tokenizer, written, counts = word_tokenizer(), Counter[str](), Counter[str]()
-    for part in _in_parts(texts):
-        written.update(" ".join(part).split(" "))
-    normalise, split = tokenizer.normalizer.normalize_str, tokenizer.pre_tokenizer.pre_tokenize_str
-    for text, times in written.items():
-        for word, _ in split(normalise(text)):
-            counts[word] += times
-    return sorted((word for word in counts if counts[word] >= min_count), key=lambda word: (-counts[word], word))
+def bucket_of(word: str, buckets: int) -> str:
+    """The name under which a vocabulary lists a word that it may not spell out. Endless words share each name."""
+    return f"[{crc32(word.encode()) % buckets:X}]"
 
 
 class Encoded(NamedTuple):
@@ -56,18 +33,30 @@ class Encoded(NamedTuple):
     lengths: np.ndarray
 
 
-def encode(texts: Sequence[str], tokenizer: Tokenizer) -> Encoded:
+def encode(texts: Sequence[str], tokenizer: Tokenizer, buckets: int = 0) -> Encoded:
+    """With `buckets`, a word that the tokenizer does not list is looked up again by its bucket."""
     encodings = tokenizer.encode_batch(texts, add_special_tokens=False)
     lengths = _lengths(encodings)
     ids = np.fromiter(chain.from_iterable(each.ids for each in encodings), np.int32)
     spans = np.fromiter(chain.from_iterable(chain.from_iterable(each.offsets for each in encodings)), np.int64)
-    return Encoded(ids, spans.reshape(-1, 2) + offsets_of(_lengths(texts))[owners(lengths), None], lengths)
+    spans = spans.reshape(-1, 2) + offsets_of(_lengths(texts))[owners(lengths), None]
+    if buckets:
+        unknown, joined = ids == UNKNOWN_ID, "".join(texts)
+        ids[unknown] = [_bucket_id(joined[start:end], tokenizer, buckets) for start, end in spans[unknown].tolist()]
+    return Encoded(ids, spans, lengths)
 
 
-def encode_by_word(texts: Sequence[str], tokenizer: Tokenizer) -> Encoded:
+def _bucket_id(written: str, tokenizer: Tokenizer, buckets: int) -> int:
+    plain = written.isascii() and written.isalnum()
+    word = written.lower() if plain else tokenizer.normalizer.normalize_str(written).strip()
+    return tokenizer.token_to_id(bucket_of(word, buckets)) or UNKNOWN_ID
+
+
+def encode_by_word(texts: Sequence[str], tokenizer: Tokenizer, buckets: int = 0) -> Encoded:
     """`encode` for the word tokenizer, which never looks across a space: each distinct word is tokenised once."""
     spellings, words = number_values(" ".join(texts).split(" "))
-    listed, widths = encode([" ".join(spellings)], tokenizer), _lengths(spellings) + 1
+    listed = encode([" ".join(spellings)], tokenizer, buckets)
+    widths = _lengths(spellings) + 1
     listed_starts = offsets_of(widths)
     first_tokens = np.searchsorted(listed.spans[:, 0], listed_starts)
     token_counts = np.diff(first_tokens)[words]
@@ -92,14 +81,14 @@ class Tokens:
     character_offsets: np.ndarray
 
     @classmethod
-    def of(cls, texts: Sequence[str], tokenizer: Tokenizer) -> "Tokens":
+    def of(cls, texts: Sequence[str], tokenizer: Tokenizer, buckets: int = 0) -> "Tokens":
         by_word = len(texts) >= MANY_TEXTS and isinstance(tokenizer.model, models.WordLevel)
         character_offsets = offsets_of(_lengths(texts))
         place = np.int32 if character_offsets[-1] < 2**31 else np.int64
         # These grow in place, where joining parts would hold a large corpus twice.
         ids, starts, ends, lengths = (bytearray() for _ in range(4))
-        for part, shift in zip(_in_parts(texts), character_offsets[::TEXTS_AT_ONCE], strict=False):
-            encoded = (encode_by_word if by_word else encode)(part, tokenizer)
+        for part, shift in zip(in_parts(texts), character_offsets[::TEXTS_AT_ONCE], strict=False):
+            encoded = (encode_by_word if by_word else encode)(part, tokenizer, buckets)
             spans = (encoded.spans + shift).astype(place)
             ids += encoded.ids.tobytes()
             starts += spans[:, 0].tobytes()
@@ -129,7 +118,7 @@ class Tokens:
         return spelled[first], rows
 
 
-def _in_parts(texts: Sequence[str]) -> Iterator[Sequence[str]]:
+def in_parts(texts: Sequence[str]) -> Iterator[Sequence[str]]:
     return (texts[first : first + TEXTS_AT_ONCE] for first in range(0, len(texts), TEXTS_AT_ONCE))
 
 

@@ -1,52 +1,25 @@
-"""The Trainer's arguments, and each model's recipe for those left open."""
+"""The Trainer's arguments."""
 
+import copy
+import json
+import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, fields
+from difflib import get_close_matches
+from typing import Any
 
 import torch
 from transformers import HfArgumentParser, TrainingArguments
 
-from modeling_relnoise.models.configuration import RelNoiseConfig
 from modeling_relnoise.models.schema import InputError
 from modeling_relnoise.training import processes
+from modeling_relnoise.training.recipes import Recipe
+
+logger = logging.getLogger(__name__)
 
 # The whole-set pass needs the whole model in each process, and a plan brings its own soft targets and batch count.
 _UNSUPPORTED = ("fsdp", "deepspeed", "label_smoothing_factor", "auto_find_batch_size")
 _USUAL_STEPS = 500
-
-
-class Recipe(NamedTuple):
-    """A run lasts about `steps` batches, within the bounds on its rounds, so that small data is seen more often."""
-
-    learning_rate: float
-    batch_size: int
-    steps: int
-    min_rounds: int
-    max_rounds: int
-    weight_decay: float = 0.0
-    denoiser: str = "crossfit"
-
-    def rounds(self, batches_per_round: int) -> int:
-        return min(max(round(self.steps / batches_per_round), self.min_rounds), self.max_rounds)
-
-
-RECIPES = {
-    "relnoise-pcnn": Recipe(learning_rate=3e-3, batch_size=128, steps=2000, min_rounds=4, max_rounds=25),
-    "relnoise-bilstm": Recipe(
-        learning_rate=5e-3, batch_size=64, steps=4000, min_rounds=4, max_rounds=35, weight_decay=0.15
-    ),
-    "relnoise-joint": Recipe(
-        learning_rate=3e-3, batch_size=16, steps=5000, min_rounds=4, max_rounds=50, denoiser="none"
-    ),
-}
-
-
-def recipe_for(config: RelNoiseConfig) -> Recipe:
-    recipe = RECIPES[config.model_type]
-    if config.backbone:
-        return Recipe(1e-3, recipe.batch_size // 2, steps=1100, min_rounds=2, max_rounds=15, denoiser=recipe.denoiser)
-    return recipe
 
 
 def _flag(default: Any, help: str) -> Any:
@@ -55,9 +28,23 @@ def _flag(default: Any, help: str) -> Any:
 
 @dataclass
 class RelNoiseTrainingArguments(TrainingArguments):
-    """`TrainingArguments`, with denoising. An epoch is a round: the denoiser makes a new plan before each."""
+    """`TrainingArguments`, with denoising. An epoch is a round: the denoiser makes a new plan before each.
 
-    _VALID_DICT_FIELDS = [*TrainingArguments._VALID_DICT_FIELDS, "denoiser_settings"]  # noqa: RUF012
+    Args:
+        denoiser: "crossfit", "dcre", "arnor", "rl", "random", "none", or your own as `module:Class`.
+        denoiser_settings: its settings.
+        negatives_per_positive: each round draws this many no-relation examples for each positive.
+        backbone_learning_rate: the learning rate of a Hub encoder.
+        cuda_graphs: on one GPU in full precision, replay PCNN's step as a CUDA graph.
+        overwrite_output_dir: replace the model and checkpoints that `output_dir` holds.
+        keep_checkpoints: keep them once the finished model is saved.
+
+    The denoiser, learning rate, batch size, number of epochs and weight decay default to the model's recipe.
+
+    Example:
+        >>> RelNoiseTrainingArguments("out", denoiser="dcre", denoiser_settings={"form": "paper"}).denoiser
+        'dcre'
+    """
 
     denoiser: str | None = _flag(None, "none, dcre, arnor, rl, crossfit or random. Default: from the model's recipe.")
     denoiser_settings: dict | str | None = field(default=None, metadata={"help": "Its settings, as a JSON object."})
@@ -87,6 +74,8 @@ class RelNoiseTrainingArguments(TrainingArguments):
     ddp_broadcast_buffers: bool | None = False
 
     def __post_init__(self) -> None:
+        if isinstance(self.denoiser_settings, str):
+            self.denoiser_settings = json.loads(self.denoiser_settings)
         if (self.learning_rate or 0) < 0:
             raise InputError(f"learning_rate must be at least 0, not {self.learning_rate}")
         if unsupported := [name for name in _UNSUPPORTED if getattr(self, name)]:
@@ -120,6 +109,26 @@ class RelNoiseTrainingArguments(TrainingArguments):
         return min(super().n_gpu, 1)
 
 
+def own_arguments(given: TrainingArguments | None, recipe: Recipe) -> Any:
+    """A copy of the user's arguments, with what they leave open filled in from the recipe."""
+    if isinstance(given, RelNoiseTrainingArguments):
+        args = copy.copy(given)
+    elif given is None:
+        args = RelNoiseTrainingArguments()
+    else:
+        args = RelNoiseTrainingArguments(
+            **{each.name: getattr(given, each.name) for each in fields(given) if each.init}
+        )
+        if args.learning_rate == TrainingArguments.learning_rate:
+            logger.info("The stock learning rate is for Transformers; this model takes %s.", recipe.learning_rate)
+            args.learning_rate = None
+    args.denoiser = args.denoiser or recipe.denoiser
+    args.learning_rate = recipe.learning_rate if args.learning_rate is None else args.learning_rate
+    args.weight_decay = recipe.weight_decay if args.weight_decay is None else args.weight_decay
+    args.per_device_train_batch_size = args.per_device_train_batch_size or recipe.batch_size
+    return args
+
+
 def parse_arguments(flags: Sequence[str]) -> RelNoiseTrainingArguments:
     parser = HfArgumentParser(RelNoiseTrainingArguments, usage="relnoise train --help", allow_abbrev=False)
     try:
@@ -129,5 +138,12 @@ def parse_arguments(flags: Sequence[str]) -> RelNoiseTrainingArguments:
     except ValueError as error:
         raise InputError(str(error)) from None
     if unknown:
-        raise InputError(f"unrecognized arguments: {' '.join(unknown)}")
+        raise InputError(f"unrecognized arguments: {' '.join(unknown)}{_hint(unknown[0])}")
     return args
+
+
+def _hint(flag: str) -> str:
+    name = flag.partition("=")[0].lstrip("-").replace("-", "_")
+    names = sorted(each.name for each in fields(RelNoiseTrainingArguments))
+    similar = [each for each in names if name in each] or get_close_matches(name, names)
+    return f" (did you mean --{similar[0]}?)" if similar else ""

@@ -5,12 +5,12 @@ import math
 import numpy as np
 import torch
 
-from modeling_relnoise.denoising import Plan
+from modeling_relnoise.data.corpus import Corpus
 from modeling_relnoise.models.arrays import distinct, number_sets, offsets_of, ranges
 from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
-from modeling_relnoise.models.corpus import Corpus
 from modeling_relnoise.models.processing import Batch, RelNoiseProcessor
 from modeling_relnoise.models.schema import InputError
+from modeling_relnoise.supervision.plan import Plan
 
 # A larger bag gives a fresh sample of this size each round, which bounds a batch's memory.
 MAX_BAG_SIZE = 500
@@ -53,6 +53,9 @@ class RoundBatches(torch.utils.data.Dataset):
     def __len__(self) -> int:
         return self.count
 
+    def steps_per_round(self, accumulation: int) -> int:
+        return math.ceil(self.count / accumulation)
+
     def follow(self, plan: Plan, seed: int) -> None:
         """Deals the batches of the plan's round."""
         rng = np.random.default_rng([seed, plan.round + 1])
@@ -84,7 +87,7 @@ class RoundBatches(torch.utils.data.Dataset):
     def _draw(self, plan: Plan, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """The units to train on, and the sizes of the groups that consecutive ones form."""
         corpus = self.corpus
-        if self.model.finds_entities:
+        if self.processor.reads_sentences:
             # A sentence whose pairs are all dropped still teaches its entities.
             sentences = self.processor.units(corpus)
             return sentences, np.ones(len(sentences), np.int64)
@@ -97,8 +100,8 @@ class RoundBatches(torch.utils.data.Dataset):
         sizes = np.bincount(groups)
         is_negative = np.bincount(groups, negative) == sizes
         quota = self.negatives_per_positive * max((~is_negative).sum(), 1)
-        spare = rng.permutation(np.flatnonzero(is_negative))[int(min(quota, len(sizes))) :]
+        negatives = rng.permutation(np.flatnonzero(is_negative))
         taken = np.minimum(sizes, MAX_BAG_SIZE)
-        taken[spare] = 0
-        order = np.argsort(groups, kind="stable")
-        return examples[order[ranges(offsets_of(sizes)[:-1], taken)]], taken[taken > 0]
+        taken[negatives[int(min(quota, len(sizes))) :]] = 0
+        by_group = examples[np.argsort(groups, kind="stable")]
+        return by_group[ranges(offsets_of(sizes)[:-1], taken)], taken[taken > 0]

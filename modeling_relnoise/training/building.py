@@ -1,6 +1,5 @@
 """Makes a model and its processor for a set of records: new, or continued from a saved one."""
 
-import inspect
 from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
@@ -12,86 +11,121 @@ from datasets import Dataset
 from transformers import PreTrainedConfig, set_seed
 
 from modeling_relnoise.data.columns import columns_of, is_multi_label
-from modeling_relnoise.data.reading import as_records
+from modeling_relnoise.data.corpus import Corpus
+from modeling_relnoise.data.labels import check_negative_label, has_negatives, labelled_records
+from modeling_relnoise.data.reading import Data, as_records
 from modeling_relnoise.data.settings import check_settings
 from modeling_relnoise.data.vectors import read_word_vectors
+from modeling_relnoise.hub.loading import load_model
+from modeling_relnoise.hub.registry import MODELS
 from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
-from modeling_relnoise.models.corpus import Coded
-from modeling_relnoise.models.prediction import Predictor
+from modeling_relnoise.models.columns import Categorical, Columns
+from modeling_relnoise.models.pair_model import PairModel
 from modeling_relnoise.models.processing import RelNoiseProcessor
-from modeling_relnoise.models.registry import MODELS
 from modeling_relnoise.models.schema import NO_RELATION, InputError
+from modeling_relnoise.training.recipes import pair_settings
 from modeling_relnoise.training.vocabulary import Vocabulary, of_backbone, of_saved_model, of_vectors
 
-# Words without vectors tell the name scorer little but which pairs it has seen; it would vote against every new fact.
-PAIRS_FROM_SCRATCH: dict[str, Any] = {"name_weight": 0.1}
 _FROM_THE_DATA = {"format_version", "vocab_size", "backbone", "special_tokens", "entity_types", "denoising_head"}
-_MAY_BE_ZERO = {"trainable_words", "context_tokens", "graph_layers"}
+_MAY_BE_ZERO = {"trainable_words", "context_tokens", "graph_layers", "hidden_classifier_size"}
 _WORD_TABLES = ("embedder.vectors", "embedder.adjustments")
 
 
 def build_model(
     model: str | Path,
-    dataset: Dataset | str | Path,
+    dataset: Data,
     word_vectors: str | Path | None = None,
     backbone: str | None = None,
     seed: int = 42,
+    negative_label: str | None = None,
     **settings: Any,
 ) -> tuple[RelNoisePreTrainedModel, RelNoiseProcessor]:
-    """A model whose labels, entity types and words come from `dataset`, and its processor.
+    """A model whose labels, entity types and words fit a data set.
 
     Args:
         model: "pcnn", "bilstm" or "joint"; or a saved model to fine-tune, which keeps all that it has learned and
             gains the labels, types and words that are new.
+        dataset: anything that `as_records` reads.
         word_vectors: a GloVe or word2vec text file.
         backbone: a Hub encoder, in place of word vectors.
-        settings: fields of the model's config or arguments of its processor.
+        seed: for the initial weights.
+        negative_label: the label that means no relation, if it is no common spelling of that; "NA" if none does.
+        settings: fields of the model's config or arguments of its processor. They win over what the data suggests.
+
+    Returns:
+        The model and its processor.
+
+    Example:
+        >>> model, processor = build_model("pcnn", "train.jsonl", filters=230)
+        >>> model.config.relations
+        ['NA', 'based_in', 'born_in', 'founded', 'lives_in', 'works_for']
     """
-    saved = None if model in MODELS else Predictor.from_pretrained(model)
+    saved = None if model in MODELS else load_model(model)
     if sum(source is not None for source in (saved, word_vectors, backbone)) > 1:
         raise InputError("give only one of a saved model, word vectors and a backbone: each brings its own words")
-    model_class, processor_class = (type(saved.model), type(saved.processor)) if saved else MODELS[str(model)]
-    config, windows = _split_settings(settings, model_class, processor_class)
+    model_class = type(saved) if saved else MODELS[str(model)]
+    config, windows = _split_settings(settings, model_class)
     if saved:
-        _check_shapes(saved.model, config)
+        _check_shapes(saved, config)
+        old = saved.predictor().processor
+        negative_label = negative_label or old.negative_label
+        windows = {name: getattr(old, name) for name in old.settings} | windows
 
-    relations, types = (saved.config.relations, saved.entity_types) if saved else ([NO_RELATION], [])
-    columns = columns_of(as_records(dataset)).spelled_as(relations, types)
-    relations, types = _extended(relations, columns.labels), _extended(types, columns.types)
-    if not set(columns.labels.values) - {None, NO_RELATION}:
-        raise InputError("the training data has no row labelled with a relation")
-    multi_label = model_class.finds_entities or is_multi_label(columns) or bool(saved and saved.config.multi_label)
-    from_data = {
-        "id2label": dict(enumerate(relations)),
-        "label2id": {name: index for index, name in enumerate(relations)},
-        "entity_types": types,
-        "problem_type": "multi_label_classification" if multi_label else "single_label_classification",
-    }
+    records = labelled_records(as_records(dataset, negative_label=negative_label))
+    if negative_label is None:
+        check_negative_label(records, known=saved.config.relations if saved else ())
+    columns = columns_of(records)
+    from_data = _labels_and_types(columns, model_class, saved)
+    from_data["closed_set"] = not has_negatives(records) and (saved is None or saved.config.closed_set)
 
     set_seed(seed)
-    if saved:
-        words, defaults = of_saved_model(saved, columns.texts.values), saved.config.to_dict()
-    elif backbone:
-        words, defaults = of_backbone(backbone), {}
-    else:
-        words = _new_vocabulary(word_vectors, columns.texts.values, config.get("word_size"))
-        defaults = PAIRS_FROM_SCRATCH if words.from_scratch and not model_class.finds_entities else {}
+    words = _vocabulary(saved, word_vectors, backbone, columns.texts.values, config.get("word_size"))
+    processor = model_class.processor_class(
+        words.tokenizer,
+        list(from_data["label2id"]),
+        from_data["entity_types"],
+        hash_buckets=words.hash_buckets,
+        class_names=_class_names(dataset),
+        negative_label=negative_label,
+        **windows,
+    )
+    defaults = saved.config.to_dict() if saved else {}
+    if not saved and issubclass(model_class, PairModel):
+        name_weight = model_class.config_class.name_weight
+        defaults = pair_settings(Corpus.read(columns, processor), name_weight, words.from_scratch)
     built = model_class(model_class.config_class(**defaults | from_data | words.settings | config))
     if saved:
-        _inherit(built, saved.model)
-        windows = {name: getattr(saved.processor, name) for name in _window_settings(processor_class)} | windows
+        _inherit(built, saved)
     built.embedder.load_state_dict(words.weights, strict=False)
-    built.processor = processor = processor_class(words.tokenizer, relations, types, **windows)
+    built.processor, processor.multi_label = processor, built.config.multi_label
     return built, processor
 
 
-def _window_settings(processor_class: type[RelNoiseProcessor]) -> dict[str, Any]:
-    parameters = inspect.signature(processor_class).parameters.values()
-    return {each.name: each.annotation for each in parameters if each.default is not each.empty}
+def _labels_and_types(
+    columns: Columns, model_class: type[RelNoisePreTrainedModel], saved: RelNoisePreTrainedModel | None
+) -> dict[str, Any]:
+    relations, types = (saved.config.relations, saved.config.entity_types) if saved else ([NO_RELATION], [])
+    columns = columns.spelled_as(relations, types)
+    if not set(columns.labels.values) - {None, NO_RELATION}:
+        raise InputError("the training data has no row labelled with a relation")
+    relations = _extended(relations, columns.labels)
+    always = model_class.processor_class.reads_sentences or bool(saved and saved.config.multi_label)
+    multi_label = always or is_multi_label(columns)
+    return {
+        "id2label": dict(enumerate(relations)),
+        "label2id": {name: index for index, name in enumerate(relations)},
+        "entity_types": _extended(types, columns.types),
+        "problem_type": "multi_label_classification" if multi_label else "single_label_classification",
+    }
+
+
+def _class_names(dataset: Data) -> list[str] | None:
+    features = dataset.features if isinstance(dataset, Dataset) else {}
+    return getattr(features.get("relation", features.get("label")), "names", None)
 
 
 def _split_settings(
-    settings: dict[str, Any], model_class: type[RelNoisePreTrainedModel], processor_class: type[RelNoiseProcessor]
+    settings: dict[str, Any], model_class: type[RelNoisePreTrainedModel]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The config's settings and the processor's. A config would accept a misspelled one in silence."""
     foreign = {each.name for each in fields(PreTrainedConfig)} | _FROM_THE_DATA
@@ -99,10 +133,10 @@ def _split_settings(
         each.name: each.type for each in fields(model_class.config_class) if each.name not in foreign
     }
     config["problem_type"] = Literal["single_label_classification", "multi_label_classification"]
-    windows = _window_settings(processor_class)
+    windows = dict.fromkeys(model_class.processor_class.settings, int)
     types = config | windows
     check_settings("the model", settings, types)
-    may_be_zero = _MAY_BE_ZERO if model_class.finds_entities else {*_MAY_BE_ZERO, "type_size"}
+    may_be_zero = {*_MAY_BE_ZERO, "type_size"} if issubclass(model_class, PairModel) else _MAY_BE_ZERO
     for name, value in settings.items():
         if name.endswith(("dropout", "threshold", "name_weight")) and not 0 <= value <= 1:
             raise InputError(f"{name} must be from 0 to 1, not {value}")
@@ -111,11 +145,21 @@ def _split_settings(
     return {k: v for k, v in settings.items() if k in config}, {k: v for k, v in settings.items() if k in windows}
 
 
-def _extended(known: list[str], column: Coded) -> list[str]:
+def _extended(known: list[str], column: Categorical) -> list[str]:
     return known + sorted(set(column.values) - {None, *known})
 
 
-def _new_vocabulary(word_vectors: str | Path | None, texts: Sequence[str], size: int | None) -> Vocabulary:
+def _vocabulary(
+    saved: RelNoisePreTrainedModel | None,
+    word_vectors: str | Path | None,
+    backbone: str | None,
+    texts: Sequence[str],
+    size: int | None,
+) -> Vocabulary:
+    if saved:
+        return of_saved_model(saved, texts)
+    if backbone:
+        return of_backbone(backbone)
     words, vectors = read_word_vectors(word_vectors) if word_vectors else ([], np.empty((0, size or 50), np.float32))
     if size not in (None, vectors.shape[1]):
         raise InputError(f"word_size is {size}, but the word vectors are {vectors.shape[1]} wide")
@@ -133,7 +177,7 @@ def _check_shapes(saved: RelNoisePreTrainedModel, settings: dict[str, Any]) -> N
 
 def _inherit(model: RelNoisePreTrainedModel, saved: RelNoisePreTrainedModel) -> None:
     """New labels and types come after the old ones, so each saved tensor is the leading corner of its successor."""
-    tensors = model.state_dict()
+    tensors, model.learned_labels = model.state_dict(), saved.learned_labels
     for name, old in saved.state_dict().items():
         if name in _WORD_TABLES:
             continue

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from modeling_relnoise.models.pair_models import PCNNModel
+from modeling_relnoise.models.pair_model import PairModel
 from modeling_relnoise.models.processing import Batch
 
 # A new graph has this much more room than the batch that called for it, so that few are needed.
@@ -58,7 +58,7 @@ def _share_out(slots: np.ndarray, total: int) -> None:
 class CapturedStep:
     """The forward pass, the backward pass and gradient clipping, for batches of one capacity."""
 
-    def __init__(self, model: PCNNModel, batch: Batch, max_norm: float) -> None:
+    def __init__(self, model: PairModel, batch: Batch, max_norm: float) -> None:
         self.capacity = Capacity.of(batch).widened("bag_sizes" in batch)
         self.parameters = [each for each in model.parameters() if each.requires_grad]
         self.inputs = {name: torch.from_numpy(a).to(model.device) for name, a in padded(batch, self.capacity).items()}
@@ -95,7 +95,7 @@ def _set_gradients(parameters: list[torch.nn.Parameter], gradients: tuple[Tensor
 class GraphedSteps:
     """Sets the model's gradients for a batch and gives its loss, by the smallest graph that holds the batch."""
 
-    def __init__(self, model: PCNNModel, max_norm: float = 0) -> None:
+    def __init__(self, model: PairModel, max_norm: float = 0) -> None:
         self.model = model
         self.max_norm = max_norm
         self.gradient_norm: Tensor | None = None

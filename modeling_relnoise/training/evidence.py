@@ -1,16 +1,18 @@
 """The whole-set pass, shared out among the processes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+import torch
+from transformers import TrainingArguments
 
-from modeling_relnoise.denoising import Plan
+from modeling_relnoise.data.corpus import Corpus
 from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
-from modeling_relnoise.models.corpus import Corpus
-from modeling_relnoise.models.prediction import Predictor
-from modeling_relnoise.models.processing import RelNoiseProcessor
+from modeling_relnoise.models.classifier import probabilities
+from modeling_relnoise.supervision.plan import Plan
 from modeling_relnoise.training import processes
-from modeling_relnoise.training.judges import train_judge
+from modeling_relnoise.training.fold_models import train_fold_model
 
 
 @dataclass
@@ -19,25 +21,29 @@ class ModelEvidence:
 
     corpus: Corpus
     model: RelNoisePreTrainedModel
-    processor: RelNoiseProcessor
     rng: np.random.Generator
     validation_f1: list[float] = field(default_factory=list)
+    # Those of the run that asks, if any.
+    args: TrainingArguments | None = None
 
     def read(self, examples: np.ndarray, *outputs: str) -> tuple[np.ndarray, ...]:
-        units = np.unique(self.corpus.sentences[examples] if self.model.finds_entities else examples)
-        share = np.array_split(units, processes.world_size())[processes.rank()]
-        shares = processes.gathered(Predictor(self.model, self.processor).read(self.corpus, share, outputs))
-        places = np.searchsorted(self.processor.examples(self.corpus, units), examples)
-        return tuple(np.concatenate([each[name] for each in shares])[places] for name in outputs)
+        return _read(self.model, self.corpus, examples, outputs)
 
-    def held_out(self, plan: Plan, folds: np.ndarray, hide_names: bool) -> np.ndarray:
-        seeds = self.rng.integers(2**31, size=folds.max() + 1).tolist()
-        share = {}
-        for fold in range(len(seeds))[processes.rank() :: processes.world_size()]:
-            judge = train_judge(self.model, self.processor, self.corpus, plan, folds != fold, hide_names, seeds[fold])
-            share[fold] = judge.scores(self.corpus, np.flatnonzero(folds == fold))
-        beliefs = np.empty(plan.targets.shape, np.float32)
-        for each in processes.gathered(share):
-            for fold, scores in each.items():
-                beliefs[folds == fold] = scores
-        return beliefs
+    def held_out(self, plan: Plan, folds: np.ndarray, mask_entities: bool) -> np.ndarray:
+        pred_probs = np.empty(plan.targets.shape, np.float32)
+        for fold, seed in enumerate(self.rng.integers(2**31, size=folds.max() + 1).tolist()):
+            model = train_fold_model(self.model, self.corpus, plan, folds != fold, mask_entities, seed, self.args)
+            (logits,) = _read(model, self.corpus, np.flatnonzero(folds == fold), ["final_logits"])
+            pred_probs[folds == fold] = probabilities(torch.from_numpy(logits), model.config.multi_label).numpy()
+        return pred_probs
+
+
+def _read(
+    model: RelNoisePreTrainedModel, corpus: Corpus, examples: np.ndarray, outputs: Sequence[str]
+) -> tuple[np.ndarray, ...]:
+    predictor = model.predictor()
+    units = np.unique(predictor.processor.units_of(corpus, examples))
+    share = np.array_split(units, processes.world_size())[processes.rank()]
+    shares = processes.gathered(predictor.read(corpus, share, outputs))
+    places = np.searchsorted(predictor.processor.examples(corpus, units), examples)
+    return tuple(np.concatenate([each[name] for each in shares])[places] for name in outputs)

@@ -2,14 +2,17 @@
 
 import atexit
 import gc
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from torch import distributed, nn
+from torch import accelerator, distributed, nn
 
 from modeling_relnoise.models.schema import InputError
+
+logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -59,6 +62,13 @@ def failing_together() -> Iterator[None]:
         fault = str(error)
     if faults := [each for each in gathered(fault) if each]:
         raise InputError(faults[0])
+
+
+def check_same_run(args: Any, run: dict[str, Any]) -> None:
+    if gathered(run) != [run] * world_size():
+        raise InputError("the processes of this run differ in their data or settings")
+    if world_size() == 1 and not args.use_cpu and (count := accelerator.device_count()) > 1:
+        logger.warning("Training on one of %d GPUs. To use all: torchrun --nproc_per_node %d", count, count)
 
 
 def check_launch() -> None:

@@ -6,7 +6,7 @@ from typing import Any
 from tqdm.auto import tqdm
 from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
-from modeling_relnoise.training.rounds import Rounds
+from modeling_relnoise.training.batches import RoundBatches
 
 logger = logging.getLogger(__name__)
 
@@ -22,15 +22,16 @@ SHOWN = {
 class Progress(TrainerCallback):
     """A bar for each round, on a terminal only, and a line for each log. The stock callbacks print to stdout."""
 
-    def __init__(self, rounds: Rounds, bars: bool) -> None:
-        self.rounds = rounds
+    def __init__(self, batches: RoundBatches, title: str, bars: bool = True) -> None:
+        self.batches = batches
+        self.title = title
         self.bars = bars
         self.bar = tqdm(disable=True)
 
     def on_epoch_begin(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
         if self.bars and state.is_world_process_zero:
-            steps = self.rounds.steps_per_round(args)
-            self.bar = tqdm(desc="Training", total=steps, initial=state.global_step % steps, leave=False, disable=None)
+            steps = self.batches.steps_per_round(args.gradient_accumulation_steps)
+            self.bar = tqdm(desc=self.title, total=steps, initial=state.global_step % steps, leave=False, disable=None)
 
     def on_step_end(self, *_: Any, **__: Any) -> None:
         self.bar.update()

@@ -8,8 +8,9 @@ import numpy as np
 import torch
 from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
-from modeling_relnoise.denoising import Denoiser, Plan
+from modeling_relnoise.denoising import Denoiser
 from modeling_relnoise.models.schema import InputError
+from modeling_relnoise.supervision.plan import Plan
 from modeling_relnoise.training import processes
 from modeling_relnoise.training.batches import RoundBatches
 from modeling_relnoise.training.evidence import ModelEvidence
@@ -27,7 +28,7 @@ class Rounds(TrainerCallback):
         self._checkpoint_due = False
 
     def steps_per_round(self, args: TrainingArguments) -> int:
-        return -(-len(self.batches) // args.gradient_accumulation_steps)
+        return self.batches.steps_per_round(args.gradient_accumulation_steps)
 
     def denoising(self, state: TrainerState) -> bool:
         """Whether the warm-up is over."""
@@ -65,9 +66,10 @@ class Rounds(TrainerCallback):
         corpus, model = self.batches.corpus, self.batches.model
         history = [entry["eval_f1"] for entry in state.log_history if "eval_f1" in entry]
         rng = np.random.default_rng([args.seed, self.plan.round, 1])
-        evidence = ModelEvidence(corpus, model, self.batches.processor, rng, history)
+        evidence = ModelEvidence(corpus, model, rng, history, args)
         # Whether a plan is computed or loaded from a checkpoint, training must draw the same random numbers.
-        with torch.random.fork_rng([] if model.device.type == "cpu" else [model.device], device_type=model.device.type):
+        devices = [] if model.device.type == "cpu" else [model.device]
+        with torch.random.fork_rng(devices, device_type=model.device.type):
             torch.manual_seed(int(rng.integers(2**31)))
             plan = self.denoiser.plan(evidence, self.plan)
         if not isinstance(plan, Plan):

@@ -1,253 +1,267 @@
 """The one Trainer, for every model and denoiser."""
 
-import copy
 import logging
-import warnings
-from functools import cache, cached_property
-from math import nan
-from operator import itemgetter
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
-import accelerate.optimizer
+import numpy as np
 import torch
 from datasets import Dataset
-from torch.utils.data import DataLoader
-from transformers import PrinterCallback, TrainerControl
+from transformers import EvalPrediction, TrainerControl, TrainingArguments
 from transformers.trainer_utils import HubStrategy, PredictionOutput, TrainOutput
 
 from modeling_relnoise.data.columns import columns_of
-from modeling_relnoise.data.reading import as_records
+from modeling_relnoise.data.corpus import Corpus
+from modeling_relnoise.data.labels import labelled_records
+from modeling_relnoise.data.reading import Data, as_records
 from modeling_relnoise.data.splits import split_by_pair
-from modeling_relnoise.denoising import Denoiser, Plan, build_denoiser
+from modeling_relnoise.denoising import Denoiser, build_denoiser
 from modeling_relnoise.evaluation.scoring import LabelledSet
+from modeling_relnoise.hub.export import check_room, write_errors
 from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
-from modeling_relnoise.models.pair_models import PCNNModel
-from modeling_relnoise.models.prediction import Predictor
+from modeling_relnoise.models.examples import Examples
+from modeling_relnoise.models.modeling_pcnn import PCNNForEntityPairClassification
 from modeling_relnoise.models.processing import Batch, RelNoiseProcessor
 from modeling_relnoise.models.schema import InputError
-from modeling_relnoise.training import checkpoints, processes
-from modeling_relnoise.training.arguments import RelNoiseTrainingArguments, recipe_for
+from modeling_relnoise.supervision.plan import Plan
+from modeling_relnoise.training import checkpoints, migration, processes
+from modeling_relnoise.training.arguments import own_arguments
 from modeling_relnoise.training.batches import RoundBatches
+from modeling_relnoise.training.card_facts import record_on_card
 from modeling_relnoise.training.cuda_graphs import GraphedSteps
+from modeling_relnoise.training.loop import BatchTrainer
 from modeling_relnoise.training.progress import Progress
 from modeling_relnoise.training.publishing import Publishing
+from modeling_relnoise.training.recipes import recipe_for
+from modeling_relnoise.training.rehearsal import Rehearsal, absent_labels
 from modeling_relnoise.training.rounds import Rounds
-from modeling_relnoise.training.summary import identify_run, record_on_card
+from modeling_relnoise.training.run_identity import identify_run
 
 logger = logging.getLogger(__name__)
 
-# Otherwise accelerate searches the import path twice at every step, which a small model feels.
-accelerate.optimizer.is_lomo_available = cache(accelerate.optimizer.is_lomo_available)
 
-
-class RelNoiseTrainer(Publishing):
+class RelNoiseTrainer(Publishing, BatchTrainer):
     """Trains in denoising rounds, and keeps the weights and the threshold that do best on validation data.
 
-    The datasets are records, or anything that `as_records` reads. Without `eval_dataset`, a tenth of the training data
-    is held out by entity pair. `denoiser` takes an object in place of the name in `args`.
+    Making one leaves the model as it is. Only `train` changes it.
+
+    Args:
+        model: from `build_model` or `from_pretrained`.
+        args: `RelNoiseTrainingArguments`, or plain `TrainingArguments`, whose default learning rate gives way to the
+            model's own.
+        train_dataset: anything that `as_records` reads.
+        processing_class: by default the model's processor.
+        eval_dataset: by default a tenth of the training data, held out by entity pair.
+        denoiser: a `Denoiser`, in place of the name in `args`.
+        kwargs: those of `transformers.Trainer`. `compute_metrics` is given each pair's final logits, and its class
+            number or, if pairs may have several relations, its row of zeros and ones.
+
+    Example:
+        >>> model, processor = build_model("pcnn", "train.jsonl")
+        >>> args = RelNoiseTrainingArguments("trained", denoiser="dcre", num_train_epochs=2)
+        >>> trainer = RelNoiseTrainer(model, args, "train.jsonl")
+        >>> _ = trainer.train()
+        >>> trainer.save_model()
     """
 
     control: TrainerControl
-    model_wrapped: torch.nn.Module
 
     def __init__(
         self,
         model: RelNoisePreTrainedModel,
-        args: RelNoiseTrainingArguments,
-        train_dataset: Dataset | str | Path,
-        processing_class: RelNoiseProcessor,
-        eval_dataset: Dataset | str | Path | None = None,
+        args: TrainingArguments | None = None,
+        train_dataset: Data | None = None,
+        processing_class: RelNoiseProcessor | None = None,
+        eval_dataset: Data | None = None,
         denoiser: Denoiser | None = None,
         **kwargs: Any,
     ) -> None:
-        args, recipe = copy.copy(args), recipe_for(model.config)
         if not isinstance(denoiser, Denoiser | None):
             raise InputError(f"denoiser must be an object of a Denoiser class, such as DCRE(), not {denoiser!r}")
-        self.denoiser = denoiser or build_denoiser(
-            args.denoiser or recipe.denoiser, cast(dict, args.denoiser_settings or {})
-        )
-        records = as_records(train_dataset)
-        records, held_out = split_by_pair(records) if eval_dataset is None else (records, as_records(eval_dataset))
-        self.corpus = processing_class.corpus(columns_of(records))
-        self._check_labels(model)
-        self.validation = LabelledSet(held_out, processing_class)
-        if not len(self.validation.corpus.positives):
-            raise InputError("the validation data has no row labelled with a relation")
-        self.denoiser.prepare(model, self.corpus)
+        if train_dataset is None:
+            raise InputError("give a train_dataset; `relnoise evaluate` and the pipeline need no Trainer")
+        recipe = recipe_for(model.config)
+        args = own_arguments(args, recipe)
+        self.denoiser = denoiser or build_denoiser(args.denoiser, args.denoiser_settings or {})
+        self.denoiser.check(model)
+        model.processor = self.processing_class = processing_class or model.predictor().processor
+        records = self._labelled(train_dataset)
+        records, held_out = split_by_pair(records) if eval_dataset is None else (records, self._labelled(eval_dataset))
 
-        args.learning_rate = recipe.learning_rate if args.learning_rate is None else args.learning_rate
-        args.weight_decay = recipe.weight_decay if args.weight_decay is None else args.weight_decay
-        args.per_device_train_batch_size = args.per_device_train_batch_size or recipe.batch_size
-        self.batches = RoundBatches(
-            model,
-            processing_class,
-            self.corpus,
-            args.per_device_train_batch_size,
-            args.negatives_per_positive,
-            args.process_index,
-            args.world_size,
-        )
-        args.num_train_epochs = args.num_train_epochs or recipe.rounds(len(self.batches) * args.world_size)
-        self.rounds = Rounds(self.denoiser, self.batches)
-        self.best: checkpoints.Best | None = None
-        self.validation_metrics: dict[str, float] = {}
-        self._graphed: GraphedSteps | None = None
-        model.processor = processing_class
-
-        progress, args.disable_tqdm = Progress(self.rounds, bars=not args.disable_tqdm), True
+        self.progress_bars = not args.disable_tqdm
         # Checkpoints hold the plan, which may quote the training text. They stay here, and `checkpoints` rotates them.
         args.hub_strategy = HubStrategy.END
         self.checkpoint_limit, args.save_total_limit = args.save_total_limit, None
-        if args.ddp_find_unused_parameters is None and not model.config.backbone:
-            args.ddp_find_unused_parameters = False
+        self._prepare_data(model, args, records, held_out)
+        args.num_train_epochs = args.num_train_epochs or recipe.rounds(len(self.batches) * args.world_size)
         super().__init__(
-            model, args, train_dataset=records, eval_dataset=held_out, processing_class=processing_class, **kwargs
+            model, args, train_dataset=records, eval_dataset=held_out, processing_class=model.processor, **kwargs
         )
-        self.remove_callback(PrinterCallback)
-        self.add_callback(self.rounds)
-        self.add_callback(progress)
+        self.validation_metrics: dict[str, float] = {}
+        self._checkpoints: checkpoints.Checkpoints | None = None
+        self._graphed: GraphedSteps | None = None
+        self._rehearsal: Rehearsal | None = None
 
     @property
     def plan(self) -> Plan:
         return self.rounds.plan
 
-    @cached_property
-    def run(self) -> dict[str, Any]:
-        return identify_run(self.args, self.rounds, self.validation.corpus)
-
     def train(self, resume_from_checkpoint: str | Path | bool | None = None, **kwargs: Any) -> TrainOutput:
-        """With `True`, resumes from the last whole checkpoint in `output_dir`, or starts if there is none yet."""
+        """Trains, then chooses the threshold.
+
+        Args:
+            resume_from_checkpoint: a checkpoint, or `True` for the last whole one in `output_dir`, if there is any.
+            kwargs: those of `Trainer.train`.
+
+        Returns:
+            The steps, loss and speed. The figures on the validation data are in `validation_metrics`.
+        """
         checkpoint = checkpoints.starting_point(self.args, resume_from_checkpoint)
-        self._check_devices()
-        self._graphed = GraphedSteps(self.model, self.args.max_grad_norm) if self._can_use_graphs() else None
-        self.validation_metrics = {}
-        first_plan = self.rounds.first_plan
-        self.rounds.plan, self.best = checkpoints.restore(checkpoint, self.run) if checkpoint else (first_plan, None)
-        if self.is_world_process_zero():
-            checkpoints.clear(Path(self.args.output_dir), up_to=checkpoint)
-        processes.agree_on_buffers(self.model)
+        with processes.failing_together():
+            check_room(Path(self.args.output_dir), type(self.model))
+        kept = self._checkpoints = self._begin_run(checkpoint)
+        callbacks = [self.rounds, kept, Progress(self.batches, "Training", self.progress_bars)]
+        for callback in callbacks:
+            self.add_callback(callback)
         try:
-            with warnings.catch_warnings():
-                # accelerate has no other way to ask for it.
-                warnings.filterwarnings("ignore", "`broadcast_buffers` is deprecated")
+            with write_errors(self.args.output_dir):
                 output = super().train(checkpoint and str(checkpoint), **kwargs)
         finally:
-            self._graphed = None
-            if self.model_wrapped is not self.model:
-                # The distributed wrapper would keep its process group alive at exit.
-                self.model_wrapped = self.model
-                self.accelerator.free_memory()
-        if self.best:
-            self.model.load_state_dict(self.best.weights)
-            self.rounds.plan, self.best = self.best.plan, None
+            self._checkpoints = self._graphed = self._rehearsal = None
+            for callback in callbacks:
+                self.remove_callback(callback)
+        if kept.best:
+            self.model.load_state_dict(kept.best.weights)
+            self.rounds.plan = kept.best.plan
             logger.info("Keeping the weights of round %d.", self.plan.round + 1)
-        self.validation_metrics = self._score(self.validation, None)
-        self.model.config.threshold = self.validation_metrics["threshold"]
-        if not self.validation_metrics["f1"]:
-            logger.warning("The model finds nothing right in the validation data: it needs more rows, or more rounds.")
-        record_on_card(self.args, self.rounds, self.validation.corpus, self.validation_metrics)
+        self._end_run()
         return output
 
     def evaluate(self, eval_dataset: Any = None, ignore_keys: Any = None, metric_key_prefix: str = "eval") -> dict:
-        """Scores the validation data at its best threshold, or other data at the model's own."""
+        """Scores the validation data at its best threshold, or other data at the model's own.
+
+        Args:
+            eval_dataset: anything that `as_records` reads.
+            ignore_keys: unused.
+            metric_key_prefix: goes before each metric's name.
+
+        Returns:
+            The metrics, with those of `compute_metrics`.
+        """
         if eval_dataset is None:
             figures = self._score(self.validation, None)
         else:
-            labelled = LabelledSet(as_records(eval_dataset), self.processing_class)
+            labelled = LabelledSet(self._labelled(eval_dataset), self.processing_class)
             figures = self._score(labelled, self.model.config.threshold)
         metrics = {f"{metric_key_prefix}_{name}": value for name, value in figures.items()}
         self.log(metrics)
+        if self._checkpoints:
+            self._checkpoints.before_evaluation(self.args, self.state)
         self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
         return metrics
 
     def predict(self, test_dataset: Any, ignore_keys: Any = None, metric_key_prefix: str = "test") -> PredictionOutput:
-        """`predictions` are those of `relnoise predict`, one for each record. `evaluate(dataset)` gives metrics."""
-        predictions = Predictor(self.model, self.processing_class).predict_columns(columns_of(as_records(test_dataset)))
-        return PredictionOutput(list(predictions), label_ids=None, metrics={})
+        """Scores each given pair, in order.
+
+        Args:
+            test_dataset: anything that `as_records` reads, with labels or without.
+            ignore_keys: unused.
+            metric_key_prefix: goes before each metric's name.
+
+        Returns:
+            The final logits and, if every pair has a label, the labels and the metrics.
+        """
+        records = as_records(test_dataset, negative_label=self.processing_class.negative_label)
+        logits, labels = self._logits_and_labels(self.model.predictor().prepare(columns_of(records)))
+        figures = {}
+        if labels is not None:
+            figures = self._score(LabelledSet(records, self.processing_class), self.model.config.threshold)
+        return PredictionOutput(logits, labels, {f"{metric_key_prefix}_{name}": each for name, each in figures.items()})
+
+    def save_model(self, output_dir: str | Path | None = None, _internal_call: bool = False) -> None:
+        if self._checkpoints and _internal_call:
+            self._checkpoints.before_save(Path(str(output_dir)), self.state)
+        super().save_model(output_dir, _internal_call)
+
+    def compute_loss(self, model: torch.nn.Module, inputs: Batch, *args: Any, **kwargs: Any) -> torch.Tensor:
+        loss = super().compute_loss(model, inputs, *args, **kwargs)
+        return loss + self._rehearsal.loss(model, self.state.global_step) if self._rehearsal else loss
 
     def training_step(self, model: torch.nn.Module, inputs: Batch, *args: Any, **kwargs: Any) -> torch.Tensor:
         return self._graphed(inputs) if self._graphed else super().training_step(model, inputs, *args, **kwargs)
 
-    def get_train_dataloader(self) -> DataLoader:
-        # The batches come made and sharded. A loader without its own generator would draw from the global one.
-        return DataLoader(
-            self.batches,
-            collate_fn=itemgetter(0),
-            num_workers=self.args.dataloader_num_workers,
-            generator=torch.Generator(),
-        )
+    def _clip_grad_norm(self, model: torch.nn.Module) -> torch.Tensor | None:
+        # Private upstream. A CUDA graph has clipped already.
+        return self._graphed.gradient_norm if self._graphed else super()._clip_grad_norm(model)
 
-    def num_examples(self, dataloader: DataLoader) -> int:
-        return self.batches.units_per_round
+    def _labelled(self, data: Data) -> Dataset:
+        return labelled_records(as_records(data, negative_label=self.processing_class.negative_label))
 
-    def floating_point_ops(self, inputs: Any) -> int:
-        # The inherited estimate is for Transformers, and counts the parameters again at every step.
-        return 0
-
-    def create_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:
-        if self.optimizer is None and self.model.config.backbone:
-            optimizer = super().create_optimizer(*args, **kwargs)
-            pretrained = set(self.model.embedder.parameters())
-            for group in list(optimizer.param_groups):
-                moved = [parameter for parameter in group["params"] if parameter in pretrained]
-                group["params"] = [parameter for parameter in group["params"] if parameter not in pretrained]
-                optimizer.add_param_group(group | {"params": moved, "lr": self.args.backbone_learning_rate})
-        return super().create_optimizer(*args, **kwargs)
-
-    def _score(self, labelled: LabelledSet, threshold: float | None) -> dict[str, float]:
-        figures = labelled.evaluate(Predictor(self.model, self.processing_class), threshold).metrics
-        return processes.agreed({name: value for name, value in figures.items() if value is not None})
-
-    def _check_labels(self, model: RelNoisePreTrainedModel) -> None:
+    def _prepare_data(self, model: RelNoisePreTrainedModel, args: Any, records: Dataset, held_out: Dataset) -> None:
+        processor = self.processing_class
+        self.corpus = Corpus.read(records, processor)
         self.corpus.require_labels()
         if self.corpus.relations != model.config.relations:
             raise InputError(
                 "the model, the processor and the data differ in their labels; "
                 "`build_model(name_or_saved_model, dataset)` makes a model and a processor that fit the data"
             )
-        if not len(self.corpus.positives):
-            raise InputError("the training data has no row labelled with a relation")
+        self.validation = LabelledSet(held_out, processor)
+        for name, corpus in (("training", self.corpus), ("validation", self.validation.corpus)):
+            if not len(corpus.positives):
+                raise InputError(f"the {name} data has no row labelled with a relation")
+        sizes = args.per_device_train_batch_size, args.negatives_per_positive, args.process_index, args.world_size
+        self.batches = RoundBatches(model, processor, self.corpus, *sizes)
+        self.rounds = Rounds(self.denoiser, self.batches)
 
-    def _check_devices(self) -> None:
-        if self.args.world_size > 1:
-            if processes.gathered(self.run) != [self.run] * self.args.world_size:
-                raise InputError("the processes of this run differ in their data or settings")
-        elif not self.args.use_cpu and (count := torch.accelerator.device_count()) > 1:
-            logger.warning("Training on one of %d GPUs. To use all: torchrun --nproc_per_node %d", count, count)
+    def _begin_run(self, checkpoint: Path | None) -> checkpoints.Checkpoints:
+        model, args = self.model, self.args
+        if checkpoint and checkpoints.format_of(checkpoint) == 1:
+            migration.adopt_model(checkpoint, model, self.processing_class)
+            self._prepare_data(model, args, self.train_dataset, self.eval_dataset)
+        elif self.denoiser.head:
+            model.set_denoising_head(self.denoiser.head)
+        self.denoiser.prepare(model, self.corpus)
+        self.rounds.plan, self.validation_metrics = self.rounds.first_plan, {}
+
+        run = identify_run(args, self.rounds, self.validation.corpus)
+        processes.check_same_run(args, run)
+        kept = checkpoints.Checkpoints(self.rounds, run, self.checkpoint_limit)
+        if checkpoint:
+            kept.restore(checkpoint)
+        if self.is_world_process_zero():
+            checkpoints.clear(Path(args.output_dir), up_to=checkpoint)
+        processes.agree_on_buffers(model)
+        if len(absent_labels(model, self.corpus)):
+            self._rehearsal = Rehearsal(model, self.processing_class, self.corpus, args.seed)
+        elif self._can_use_graphs():
+            self._graphed = GraphedSteps(model, args.max_grad_norm)
+        return kept
+
+    def _end_run(self) -> None:
+        self.model.learned_labels = self.model.config.num_labels
+        self.validation_metrics = self._score(self.validation, None)
+        self.model.config.threshold = self.validation_metrics["threshold"]
+        if not self.validation_metrics["f1"]:
+            logger.warning("The model finds nothing right in the validation data: it needs more rows, or more rounds.")
+        record_on_card(self.args, self.rounds, self.validation.corpus, self.validation_metrics)
+
+    def _score(self, labelled: LabelledSet, threshold: float | None) -> dict[str, float]:
+        figures = labelled.evaluate(self.model.predictor(), threshold).metrics
+        if self.compute_metrics:
+            own = self.compute_metrics(EvalPrediction(*self._logits_and_labels(labelled.corpus)))
+            figures |= {name.removeprefix("eval_"): np.asarray(value).tolist() for name, value in own.items()}
+        return processes.agreed({name: value for name, value in figures.items() if value is not None})
+
+    def _logits_and_labels(self, corpus: Examples) -> tuple[Any, Any]:
+        examples = corpus.in_record_order
+        labels = self.processing_class.labels(corpus, examples).get("labels")
+        return self.model.predictor().logits(corpus)[examples], None if labels is None else labels.numpy()
 
     def _can_use_graphs(self) -> bool:
-        args = self.args
+        args, model = self.args, self.model
         plain = args.world_size == args.gradient_accumulation_steps == 1 and self.accelerator.mixed_precision == "no"
         stock_loss = type(self).compute_loss is RelNoiseTrainer.compute_loss and self.compute_loss_func is None
-        static = isinstance(self.model, PCNNModel) and not (self.model.config.backbone or args.torch_compile)
-        return args.cuda_graphs and args.device.type == "cuda" and plain and stock_loss and static
-
-    def _clip_grad_norm(self, model: torch.nn.Module) -> torch.Tensor | None:
-        return self._graphed.gradient_norm if self._graphed else super()._clip_grad_norm(model)
-
-    def _get_grad_norm(self, model: torch.nn.Module, grad_norm: torch.Tensor | None = None) -> torch.Tensor | None:
-        # Without clipping, the stock Trainer would still make two passes over the gradients, for its log alone.
-        return grad_norm
-
-    def _determine_best_metric(self, metrics: dict[str, float], trial: Any) -> bool:
-        # Validation labels are often as noisy as the training labels, and would favour a model that has not denoised.
-        improved = self.rounds.denoising(self.state) and super()._determine_best_metric(metrics, trial)
-        key = "eval_" + str(self.args.metric_for_best_model).removeprefix("eval_")
-        # On easy data the metric soon reaches its ceiling, and the later model is the surer one.
-        tied = metrics.get(key, nan) == self.state.best_metric
-        if (improved or tied) and self.args.load_best_model_at_end:
-            self.best = checkpoints.Best.of(self.model, self.plan)
-        # Otherwise the stock Trainer would look for the best model on disk.
-        self.state.best_global_step = None
-        return improved
-
-    def _save_checkpoint(self, model: torch.nn.Module, trial: Any) -> None:
-        folder = Path(self.args.output_dir, f"checkpoint-{self.state.global_step}")
-        if self.is_world_process_zero():
-            checkpoints.begin(folder, self.plan, self.best)
-        super()._save_checkpoint(model, trial)
-        # Each process writes its own random state.
-        processes.wait_for_all()
-        if self.is_world_process_zero():
-            checkpoints.finish(folder, self.run, self.checkpoint_limit)
+        static = isinstance(model, PCNNForEntityPairClassification) and not model.config.backbone
+        wanted = args.cuda_graphs and args.device.type == "cuda" and not args.torch_compile
+        return wanted and plain and stock_loss and static

@@ -1,20 +1,29 @@
-"""Where a new model's words come from: a Hub encoder, a table of vectors, or the training text alone."""
+"""Where a new model's words come from: a Hub encoder, a table of vectors, or the training text alone.
 
+A word that only the training text has is listed by its hash bucket, never spelled out, so a shared model names none.
+"""
+
+import string
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from tokenizers import Tokenizer
 from transformers import AutoModel, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerFast, logging
 
-from modeling_relnoise.models.prediction import Predictor, loading
+from modeling_relnoise.data.words import common_words, with_brackets, word_tokenizer
+from modeling_relnoise.hub.loading import loading
+from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
+from modeling_relnoise.models.progress_bars import without_weight_bars
 from modeling_relnoise.models.schema import InputError
-from modeling_relnoise.models.sharing import without_weight_bars
-from modeling_relnoise.models.tokens import UNKNOWN, common_words, word_tokenizer
+from modeling_relnoise.models.tokens import UNKNOWN, bucket_of
 
 # Without vectors, this many of the commonest words are learned from scratch.
 LEARNED_WORDS = 20_000
 LEARNING_FROM_SCRATCH = {"word_rate": 10.0, "word_dropout": 0.15}
+# Enough that the learned words seldom share one, and so few that thousands of account numbers do.
+HASH_BUCKETS = 2**18
 
 
 class Vocabulary(NamedTuple):
@@ -23,12 +32,13 @@ class Vocabulary(NamedTuple):
     tokenizer: PreTrainedTokenizerFast
     settings: dict[str, Any]
     weights: dict[str, torch.Tensor]
+    hash_buckets: int = 0
     from_scratch: bool = False
 
 
 def of_backbone(name: str) -> Vocabulary:
     with loading(name, "an encoder"), without_weight_bars():
-        encoder = _load_encoder(name)
+        encoder = load_encoder(name)
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     frame = tokenizer("")["input_ids"]
     blank = tokenizer.unk_token_id if tokenizer.mask_token_id is None else tokenizer.mask_token_id
@@ -41,29 +51,42 @@ def of_backbone(name: str) -> Vocabulary:
         # The Trainer would copy these itself, with a warning.
         **{key: getattr(tokenizer, key) for key in ("pad_token_id", "bos_token_id", "eos_token_id")},
     }
-    return Vocabulary(tokenizer, settings, encoder.state_dict(prefix="backbone."))
+    return Vocabulary(reading_brackets(tokenizer), settings, encoder.state_dict(prefix="backbone."))
 
 
-def of_saved_model(saved: Predictor, texts: Sequence[str]) -> Vocabulary:
+def reading_brackets(tokenizer: PreTrainedTokenizerFast) -> PreTrainedTokenizerFast:
+    """A copy of the generic class: a model's own class would build its normaliser afresh at each load."""
+    backend = with_brackets(Tokenizer.from_str(tokenizer.backend_tokenizer.to_str()))
+    return PreTrainedTokenizerFast(tokenizer_object=backend, **tokenizer.special_tokens_map)
+
+
+def of_saved_model(saved: RelNoisePreTrainedModel, texts: Sequence[str]) -> Vocabulary:
     """Its words as it has learned them, and the new words of the texts."""
-    config, tokenizer = saved.config, saved.processor.tokenizer
+    config, tokenizer = saved.config, saved.predictor().processor.tokenizer
     if config.backbone:
         return Vocabulary(tokenizer, {}, {})
     # They come in another order in every process, and all must give a word the same id.
     ids = dict(sorted(tokenizer.get_vocab().items(), key=lambda word: word[1]))
-    vectors = saved.model.embedder.look_up(torch.tensor(list(ids.values()), device=saved.model.device))
+    vectors = saved.embedder.weight.detach().cpu().numpy()[list(ids.values())]
     learns_all = config.trainable_words >= min(config.vocab_size, LEARNED_WORDS)
-    return of_vectors(list(ids), vectors.detach().cpu().numpy(), texts, learns_all)
+    return _of_listed(list(ids), vectors, texts, learns_all)
 
 
-def of_vectors(listed: list[str], vectors: np.ndarray, texts: Sequence[str], learns_all: bool = False) -> Vocabulary:
-    """The words of the texts, commonest first, and then every other listed word."""
+def of_vectors(words: list[str], vectors: np.ndarray, texts: Sequence[str]) -> Vocabulary:
     normalise = word_tokenizer().normalizer.normalize_str
+    return _of_listed([normalise(word).strip() for word in words], vectors, texts)
+
+
+def _of_listed(listed: list[str], vectors: np.ndarray, texts: Sequence[str], learns_all: bool = False) -> Vocabulary:
+    """The words of the texts, commonest first, and then every other listed word."""
     rows: dict[str, int] = {}
     for row, word in enumerate(listed):
-        rows.setdefault(word if word == UNKNOWN else normalise(word).strip(), row)
-    common = common_words(texts)
-    words = list(dict.fromkeys([UNKNOWN, *common, *rows]))
+        rows.setdefault(word, row)
+    public = rows.keys() | set(string.punctuation)
+    common = [word if word in public else bucket_of(word, HASH_BUCKETS) for word in common_words(texts)]
+    surplus = set([word for word in dict.fromkeys(common) if word not in rows][LEARNED_WORDS:])
+    words = [word for word in dict.fromkeys([UNKNOWN, *common, *rows]) if word not in surplus]
+
     table = torch.randn(len(words), vectors.shape[1]) * (float(vectors.std()) if rows else 0.3)
     table[0] = 0
     table[[word in rows for word in words]] = torch.from_numpy(vectors[[rows[word] for word in words if word in rows]])
@@ -73,12 +96,12 @@ def of_vectors(listed: list[str], vectors: np.ndarray, texts: Sequence[str], lea
     if learns_all:
         settings["trainable_words"] = min(len(words), LEARNED_WORDS)
     elif from_scratch:
-        settings |= {"trainable_words": min(len(common) + 1, LEARNED_WORDS), **LEARNING_FROM_SCRATCH}
+        settings |= {"trainable_words": min(len(set(common)) + 1, LEARNED_WORDS), **LEARNING_FROM_SCRATCH}
     tokenizer = PreTrainedTokenizerFast(tokenizer_object=word_tokenizer(words))
-    return Vocabulary(tokenizer, settings, {"vectors": table}, from_scratch)
+    return Vocabulary(tokenizer, settings, {"vectors": table}, HASH_BUCKETS, from_scratch)
 
 
-def _load_encoder(name: str) -> PreTrainedModel:
+def load_encoder(name: str) -> PreTrainedModel:
     """Without transformers' report on the pre-training head, which every encoder leaves behind."""
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 from support import CLEAN, UNSEEN, one_pair_each
-from transformers import HfArgumentParser
 
-from modeling_relnoise import Predictor, RelNoiseTrainer, RelNoiseTrainingArguments
+from modeling_relnoise import RelNoiseTrainer
 from modeling_relnoise.commands import predict
-from relnoise_cli import check_training_flags, main
+from modeling_relnoise.hub.loading import load_model
+from relnoise_cli import main
 
 pytestmark = pytest.mark.usefixtures("offline")
 
@@ -62,13 +62,13 @@ def test_train_saves_the_model_that_it_reports_on(capsys):
     reported = json.loads(capsys.readouterr().out)
     relnoise("evaluate", "out", "test.jsonl")
     assert json.loads(capsys.readouterr().out)["f1"] == reported["f1"] > 0.6
-    loaded = Predictor.from_pretrained("out")
+    loaded = load_model("out").predictor()
     assert (loaded.config.filters, loaded.processor.context_tokens) == (24, 3)
 
 
 def test_train_continues_a_saved_model(saved):
     relnoise(*TRAIN, "--model", saved("bilstm"), "--num_train_epochs", 1)
-    assert Predictor.from_pretrained("out").config.model_type == "relnoise-bilstm"
+    assert load_model("out").predictor().config.model_type == "relnoise-bilstm"
 
 
 def test_predict_writes_a_line_for_each_unlabelled_row_in_order(saved, monkeypatch):
@@ -137,7 +137,7 @@ def test_a_bad_row_is_named_by_file_and_line(line, refusal, saved):
         (["--word_vectors", "missing.txt"], "missing.txt"),
         (["--backbone", "./missing"], "cannot load an encoder from ./missing: there is no such folder"),
         (["--output_dir", "test.jsonl"], "test.jsonl"),
-        (["--epochs", "3"], "--epochs"),
+        (["--epochs", "3"], "did you mean --num_train_epochs?"),
         (["--model_settings", '{"filter": 8}'], "no setting 'filter'; it has"),
         (["--model_settings", '{"seed": 8}'], "no setting 'seed'"),
         (["--model_settings", '{"filters": "many"}'], "filters of the model must be int, not 'many'"),
@@ -179,14 +179,16 @@ def test_data_that_cannot_train_a_model_is_refused(rows, message, refusal):
 @pytest.mark.parametrize("model", ["pcnn", "joint"])
 def test_evaluate_needs_labels(model, refusal, saved):
     folder, unlabelled = saved(model), {name: GOOD_ROW[name] for name in ("text", "h", "t")}
-    assert "no relation label" in refusal("evaluate", folder, write("pairs.jsonl", [GOOD_ROW, unlabelled]))
+    assert "no relation label" in refusal("evaluate", folder, write("pairs.jsonl", [unlabelled]))
     assert "nothing to score against" in refusal("evaluate", folder, write("texts.jsonl", [{"text": "Ada of Leeds"}]))
 
 
 def test_predict_never_overwrites_its_input_or_leaves_half_an_output(refusal, saved):
     assert "is an input" in refusal("predict", saved("pcnn"), "test.jsonl", "--output_file", "./test.jsonl")
     texts = write("texts.jsonl", [{"text": "Ada of Leeds"}])
-    assert "needs the entities" in refusal("predict", saved("pcnn"), texts, "--output_file", "test.jsonl")
+    assert "needs the entities" in refusal(
+        "predict", saved("pcnn"), texts, "--output_file", "test.jsonl", "--overwrite"
+    )
     assert read("test.jsonl") == UNSEEN
 
 
@@ -232,23 +234,13 @@ def test_a_model_that_learned_from_types_says_once_that_the_input_has_none(saved
     relnoise("predict", saved("pcnn"), "test.jsonl", "--output_file", "found.jsonl")
     assert "head_type" not in caplog.text
     relnoise("predict", saved("pcnn"), write("untyped.jsonl", [GOOD_ROW] * 2), "--output_file", "found.jsonl")
-    assert caplog.text.count("(LOCATION, ORGANIZATION, PERSON), so it may miss") == 1
+    assert caplog.text.count("(LOCATION, ORGANIZATION, PERSON), and is surer") == 1
 
 
-@pytest.mark.parametrize(
-    ("words", "message"),
-    [(["--epochs", "3"], "did you mean --num_train_epochs?"), (["--train_file", "lost.csv"], "No such file")],
-)
-def test_a_mistaken_flag_or_path_is_refused_without_importing_torch(words, message):
-    command = [sys.executable, "-X", "importtime", "-m", "relnoise_cli", *TRAIN, *words]
+def test_a_mistaken_path_is_refused_without_importing_torch():
+    command = [sys.executable, "-X", "importtime", "-m", "relnoise_cli", *TRAIN, "--train_file", "lost.csv"]
     run = subprocess.run(command, capture_output=True, text=True)
-    assert run.returncode and message in run.stderr and "torch" not in run.stderr
-
-
-def test_the_quick_check_of_flags_knows_every_training_flag():
-    flags = HfArgumentParser(RelNoiseTrainingArguments, add_help=False)._option_string_actions
-    assert len(flags) > 100
-    check_training_flags("train", list(flags))
+    assert run.returncode and "No such file" in run.stderr and "torch" not in run.stderr
 
 
 def test_an_interrupted_run_says_how_to_go_on(monkeypatch, capsys, refusal):

@@ -4,7 +4,7 @@ import re
 import pytest
 from support import CLEAN, UNSEEN
 
-from modeling_relnoise.data.output import write_jsonl
+from modeling_relnoise.data.writing import write_jsonl
 from modeling_relnoise.training.comparison import markdown_table
 from relnoise_cli import main
 

@@ -4,7 +4,8 @@ import os
 import numpy as np
 import pytest
 
-from modeling_relnoise.data.output import atomic_output, write_csv, write_jsonl
+from modeling_relnoise.data.output import Output
+from modeling_relnoise.data.writing import write_csv, write_jsonl
 
 
 def test_json_lines_are_readable_and_take_numpy_values(tmp_path):
@@ -16,7 +17,7 @@ def test_json_lines_are_readable_and_take_numpy_values(tmp_path):
 def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(tmp_path):
     path = tmp_path / "out.jsonl"
     path.write_text("old")
-    with pytest.raises(KeyboardInterrupt), atomic_output(path) as file:
+    with pytest.raises(KeyboardInterrupt), Output(path, overwrite=True).open() as file:
         file.write(b"new")
         raise KeyboardInterrupt
     assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {"out.jsonl": "old"}

@@ -9,7 +9,7 @@ from datasets import ClassLabel, Dataset, DatasetDict
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from modeling_relnoise.data.formats import json_rows
+from modeling_relnoise.data import json_rows
 from modeling_relnoise.data.reading import as_records, read_records
 from modeling_relnoise.data.records import FEATURES, to_table
 from modeling_relnoise.models.schema import InputError
@@ -218,12 +218,12 @@ def with_tail(row, **fields):
         (lines(with_tail(OPENNRE, pos=[3, 4], name=" ")), "'t.pos' covers only white space"),
         (lines(with_tail(OPENNRE, pos=[22.5, 27])), "'t.pos' must be two whole numbers"),
         (lines(with_tail(OPENNRE, type=4)), "'t.type' must be text, not 4"),
-        (lines(OPENNRE, {"text": TEXT}), "line 2: 'h' is missing"),
+        (lines(OPENNRE, {"text": TEXT, "t": OPENNRE["t"]}), "line 2: 'h' is missing"),
         (lines(OPENNRE, [1]), "line 2: a row must be an object"),
         (lines(OPENNRE) + '\n{"text": "cut', "line 3: not one JSON object"),
         (lines(OPENNRE).encode() * 300 + b'{"text": "\xe9"}', "line 301: not UTF-8"),
         (gzip.compress(lines(OPENNRE).encode())[:-12], "damaged or cut short"),
-        (f"[\n{lines(TACRED)},{lines(TACRED | {'obj_end': 7})}]", "line 3, item 2: 'obj_start/obj_end' is empty"),
+        (f"[\n{lines(TACRED)},{lines(TACRED | {'obj_end': 8})}]", "line 3, item 2: 'obj_start/obj_end' is empty"),
         (f"[{json.dumps(CASREL)}", "expected ',' or ']' after item 1"),
         (json.dumps([CASREL]) * 2, "text follows the end"),
         (json.dumps([CASREL | {"text": "Nobody in Leeds"}]), "'triple_list' names 'Ada Byron', which is not in"),
@@ -238,7 +238,7 @@ def with_tail(row, **fields):
         ("sentence,head,tail\n" + "Ada " * 300 + "York,Ada,York", "split the text into sentences"),
         (NYT10 + " ###END###\nm.1\tm.2", "line 2: 2 tab-separated fields"),
         (NYT10 + ' ###END###"', "line 1: text follows ###END###"),
-        (SEMEVAL + 'Other\n\n2\t"no tags"', "line 4: expected a numbered sentence"),
+        (SEMEVAL + 'Other\n\n2\t"no tags"', "line 4: the sentence must have each of"),
         (SEMEVAL.replace("</e2>", ""), "line 1: the sentence must have each of"),
         ("{" + " " * 5_000_000, "line 1: longer than"),
         ("PAR1 and no more", "not a readable Parquet file"),

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from modeling_relnoise.data.files import InputFile
 from modeling_relnoise.data.reading import read_records
 from modeling_relnoise.data.tables import Column, read_table
 from modeling_relnoise.data.vectors import read_word_vectors
@@ -34,6 +35,8 @@ ROW_COUNTS = {
     "formats/nyt10_lin.txt": 400,
     "formats/nyt10m_opennre.txt": 200,
     "formats/wiki80_opennre_tokens.txt": 200,
+    "chemprot/train.jsonl.gz": 11_061,
+    "crowd/test.jsonl.gz": 3_948,
     "formats/webnlg_casrel.json": 500,
 }
 
@@ -45,7 +48,10 @@ def test_every_row_is_read(name):
 
 def test_the_knowledge_base_has_no_header_to_lose():
     columns = [Column("head"), Column("relation"), Column("tail")]
-    assert sum(1 for _ in read_table(DATA / "kb/freebase_facts.tsv.gz", columns, header_optional=True)) == 57_302
+    assert (
+        sum(1 for _ in read_table(InputFile(DATA / "kb/freebase_facts.tsv.gz"), columns, header_optional=True))
+        == 57_302
+    )
 
 
 def test_word_vectors():

@@ -44,8 +44,8 @@ def test_selected_rows_are_respected(corpus):
     assert sum(map(len, split_by_pair(corpus.select(range(0, 600, 3))))) == 200
 
 
-def test_ids_outrank_names():
-    rows = [row(f"alias{number}", "Leeds", head_id=number % 2) for number in range(10)]
+def test_an_id_joins_its_aliases():
+    rows = [row(name, "Leeds", head_id=number % 2) for number, name in enumerate(["Ada", "Bo"] * 3 + ["Cy", "Di"] * 2)]
     train, validation = split_by_pair(as_records(rows))
     ids = [{entities[0]["id"] for entities in part["entities"]} for part in (train, validation)]
     assert ids == [{"0"}, {"1"}]

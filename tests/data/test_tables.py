@@ -6,18 +6,25 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from modeling_relnoise.data.tables import Column, read_table
+from modeling_relnoise.data import tables
+from modeling_relnoise.data.files import InputFile
+from modeling_relnoise.data.tables import Column
 from modeling_relnoise.models.schema import InputError
 
 COLUMNS = [Column("head", ("subject",)), Column("relation"), Column("tail"), Column("head_id", required=False)]
 FACT = {"head": "Ada", "relation": "born_in", "tail": "Leeds, UK"}
 
 
+def read_table(path, columns, **options):
+    file = InputFile(path)
+    return list(file.checked(tables.read_table(file, columns, **options), dict))
+
+
 @pytest.fixture
 def read(tmp_path):
     def read(text, **options):
         (tmp_path / "facts.csv").write_bytes(text.encode())
-        return list(read_table(tmp_path / "facts.csv", COLUMNS, **options))
+        return read_table(tmp_path / "facts.csv", COLUMNS, **options)
 
     return read
 

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from support import layout_of
 from torch.testing import assert_close
 
-from modeling_relnoise.denoising import arnor, crossfit, dcre, selector
+from modeling_relnoise.denoising import arnor, crossfit, dcre, rl
 from modeling_relnoise.denoising.patterns import Mention, words_between
-from modeling_relnoise.models.names import mix
+from modeling_relnoise.models.priors import mix_names
 
 T = torch.tensor
 
@@ -78,41 +78,41 @@ def test_a_pattern_holds_order_and_types():
 def test_the_state_holds_the_running_mean_of_the_kept_sentences():
     # Column 0 is a sentence's own term, and column 1 what it adds to the memory once kept.
     projected, episodes = T([[1.0, -4.0], [2.0, 50.0], [5.0, 2.0], [0.0, 0.0], [0.0, 0.0]]), layout_of(4, 1)
-    kept = selector.play(projected, T(0.5), episodes, np.zeros((1, 5)))
+    kept = rl.play(projected, T(0.5), episodes, np.zeros((1, 5)))
     assert kept.tolist() == [[True, False, True, False, True]]
-    assert_close(selector.policy_logits(projected, T(0.5), kept, episodes), T([[1.5, -1.5, 1.5, -0.5, 0.5]]))
+    assert_close(rl.policy_logits(projected, T(0.5), kept, episodes), T([[1.5, -1.5, 1.5, -0.5, 0.5]]))
 
 
 @given(st.lists(st.integers(1, 6), min_size=1, max_size=5), st.integers(0, 100))
 def test_played_actions_agree_with_the_differentiable_policy(lengths, seed):
     rng, episodes = np.random.default_rng(seed), layout_of(*lengths)
     projected, thresholds = T(rng.normal(size=(sum(lengths), 2))).float(), rng.normal(size=(3, sum(lengths)))
-    kept = selector.play(projected, T(0.1), episodes, thresholds)
-    assert torch.equal(kept, selector.policy_logits(projected, T(0.1), kept, episodes) > T(thresholds))
+    kept = rl.play(projected, T(0.1), episodes, thresholds)
+    assert torch.equal(kept, rl.policy_logits(projected, T(0.1), kept, episodes) > T(thresholds))
 
 
 def test_the_reward_is_the_mean_of_the_kept_or_else_of_everything():
     scores, kept = T([-1.0, -3.0, -8.0, -4.0]), T([[True, True, False, False]])
-    assert selector.mean_reward(scores, kept, layout_of(3, 1)).tolist() == [[-2.0, -4.0]]
-    assert selector.total_reward(scores, kept, layout_of(3, 1)).tolist() == [[-4.0, 0.0]]
+    assert rl.mean_reward(scores, kept, layout_of(3, 1)).tolist() == [[-2.0, -4.0]]
+    assert rl.total_reward(scores, kept, layout_of(3, 1)).tolist() == [[-4.0, 0.0]]
 
 
 def test_reinforce_pushes_every_action_by_its_episodes_advantage():
     logits = torch.zeros(2, 2, requires_grad=True)
-    selector.reinforce_loss(logits, T([[True, False], [False, False]]), T([[3.0], [1.0]]), layout_of(2)).backward()
+    rl.reinforce_loss(logits, T([[True, False], [False, False]]), T([[3.0], [1.0]]), layout_of(2)).backward()
     # Advantages of +1 and -1, times (sigmoid(0) - action), over two trajectories.
     assert logits.grad.tolist() == [[-0.25, 0.25], [-0.25, -0.25]]
 
 
 def test_a_long_bag_is_played_in_parts_that_hold_no_other_bag():
     bags = np.array([0] * 40 + [1] * 2)
-    examples, episodes = selector.deal_episodes(np.arange(42), bags, np.random.default_rng(0))
+    examples, episodes = rl.deal_episodes(np.arange(42), bags, np.random.default_rng(0))
     assert episodes.lengths.tolist() == [16, 16, 8, 2]
     assert sorted(examples[:40]) == list(range(40))
 
 
 def test_ranks_are_taken_within_groups():
-    assert selector.ranks(np.array([5.0, 9.0, 1.0]), np.array([0, 1, 0])).tolist() == [0.75, 0.5, 0.25]
+    assert rl.ranks(np.array([5.0, 9.0, 1.0]), np.array([0, 1, 0])).tolist() == [0.75, 0.5, 0.25]
 
 
 def test_trust_is_relative_to_the_relations_own_mean_belief():
@@ -124,5 +124,5 @@ def test_trust_is_relative_to_the_relations_own_mean_belief():
 def test_the_two_opinions_meet_in_a_geometric_mean():
     sentence, names = T([[0.9, 0.1]]), T([[0.4, 0.6]])
     means = T([[0.36, 0.06]]).sqrt()
-    assert_close(mix(sentence.logit(), names.logit(), 0.5, multi_label=True).sigmoid(), means)
-    assert_close(mix(sentence.log(), names.log(), 0.5, multi_label=False).softmax(dim=1), means / means.sum())
+    assert_close(mix_names(sentence.logit(), names.logit(), 0.5, multi_label=True).sigmoid(), means)
+    assert_close(mix_names(sentence.log(), names.log(), 0.5, multi_label=False).softmax(dim=1), means / means.sum())

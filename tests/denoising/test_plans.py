@@ -8,9 +8,10 @@ import pytest
 from support import pair, small_model
 
 from modeling_relnoise import InputError, Plan
+from modeling_relnoise.data.corpus import Corpus
 from modeling_relnoise.denoising import build_denoiser
 from modeling_relnoise.denoising.crossfit import folds_by_pair
-from modeling_relnoise.models.corpus import Columns
+from modeling_relnoise.models.columns import Columns
 
 
 @dataclass
@@ -24,7 +25,7 @@ class Given:
     rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
 
     def read(self, examples, *names):
-        return tuple(np.asarray(self.outputs[name], np.float32)[examples] for name in names)
+        return tuple(np.asarray(self.outputs[name.removeprefix("final_")], np.float32)[examples] for name in names)
 
     def held_out(self, plan, folds, hide_names):
         return np.asarray(self.outputs["beliefs"], np.float32)
@@ -32,7 +33,9 @@ class Given:
 
 def prepared(name, records, settings=None, model="pcnn", **outputs):
     network, processor = small_model(model, records)
-    corpus, denoiser = processor.corpus(Columns.of(records)), build_denoiser(name, settings or {})
+    corpus, denoiser = Corpus.read(Columns.of(records), processor), build_denoiser(name, settings or {})
+    denoiser.check(network)
+    network.set_denoising_head(denoiser.head)
     denoiser.prepare(network, corpus)
     return denoiser, Given(corpus, network, outputs)
 
@@ -160,8 +163,8 @@ def test_verdicts_do_not_make_distant_labels_look_otherwise():
 
 def test_names_are_hidden_only_when_labels_follow_the_pair():
     by_sentence = [*BAGS[:2], row("Ada", "died in", "Leeds", "died"), *BAGS[4:]]
-    heads = [prepared("crossfit", records)[1].model.config.denoising_head for records in (BAGS, PATTERNED, by_sentence)]
-    assert heads == ["context_reader", None, None]
+    masked = [small_model("pcnn", records)[0].config.mask_entities for records in (BAGS, PATTERNED, by_sentence)]
+    assert masked == [True, False, False]
 
 
 def test_folds_keep_a_pair_together_in_either_order_and_share_out_a_rare_relation():

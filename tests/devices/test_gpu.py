@@ -6,7 +6,7 @@ import torch
 from support import CLEAN, UNSEEN, scores, train
 from transformers import pipeline
 
-from modeling_relnoise import Predictor
+from modeling_relnoise.hub.loading import load_model
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -25,7 +25,7 @@ def test_it_learns_and_scores_as_on_a_cpu(model, denoiser, precision, tmp_path):
     assert trainer.model.device.type == "cuda"
     assert trainer.validation_metrics["f1"] > 0.5
     trainer.save_model()
-    predictor = Predictor.from_pretrained(tmp_path)
+    predictor = load_model(tmp_path).predictor()
     on_gpu = scores(predictor, UNSEEN)
     predictor.model.cpu()
     np.testing.assert_allclose(on_gpu, scores(predictor, UNSEEN), atol=5e-3)

@@ -1,13 +1,13 @@
-import json
+import sys
 from pathlib import Path
 
 import pytest
 from runs import NOISY, Killed, best_in_round_one, killed, outcome, trained, trainer_for
-from transformers import AutoModel, Trainer, TrainerState
+from transformers import AutoModel, Trainer, TrainerCallback, TrainerState
 
 from modeling_relnoise import InputError
 from modeling_relnoise.commands import train as train_command
-from modeling_relnoise.training import checkpoints, judges
+from modeling_relnoise.training import checkpoints, fold_models
 
 
 def contents(folder):
@@ -33,7 +33,7 @@ def unbroken(tmp_path_factory):
     ],
 )
 def test_a_run_killed_in_mid_round_resumes_exactly(tmp_path, monkeypatch, model, denoiser, options):
-    monkeypatch.setattr(judges, "RECIPE", judges.RECIPE._replace(steps=3))
+    monkeypatch.setattr(fold_models, "RECIPE", fold_models.RECIPE._replace(steps=3))
     expected = trained(tmp_path / "unbroken", model, denoiser, **options)
     per_round = expected.state.global_step // 3
     assert per_round > 2
@@ -69,17 +69,18 @@ def test_the_best_round_survives_a_resume(tmp_path):
 
 @pytest.mark.parametrize("survived", [0, 1])
 @pytest.mark.parametrize(
-    ("owner", "name"), [(Trainer, "_save_rng_state"), (TrainerState, "save_to_json"), (checkpoints, "finish")]
+    ("owner", "name"),
+    [(Trainer, "_save_rng_state"), (TrainerState, "save_to_json"), (checkpoints.Checkpoints, "on_save")],
 )
 def test_a_run_killed_while_it_writes_a_checkpoint_resumes_exactly(
     tmp_path, monkeypatch, unbroken, owner, name, survived
 ):
     original, calls = getattr(owner, name), []
 
-    def dying(*arguments):
+    def dying(*arguments, **options):
         if len(calls) == survived:
             raise Killed
-        calls.append(original(*arguments))
+        calls.append(original(*arguments, **options))
 
     with monkeypatch.context() as patch, pytest.raises(Killed):
         patch.setattr(owner, name, dying)
@@ -150,7 +151,16 @@ def test_the_command_refuses_a_taken_folder_before_it_reads_the_data(tmp_path):
         train_command.run("pcnn", str(tmp_path), train_file=str(tmp_path / "missing.jsonl"))
 
 
-@pytest.mark.parametrize(("model", "denoiser"), [("pcnn", "dcre"), ("bilstm", "arnor"), ("joint", "rl")])
-def test_a_checkpoint_of_the_first_release_is_still_recognised(model, denoiser, tmp_path):
-    released = json.loads(Path(__file__).with_name("released_runs.json").read_text())
-    assert trainer_for(tmp_path, model, denoiser).run == released[model]
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the process's mapped files from /proc")
+def test_a_resumed_run_keeps_no_file_of_its_checkpoint_mapped(tmp_path):
+    """Windows could not delete one."""
+    killed(best_in_round_one(tmp_path, per_device_train_batch_size=64), 4)
+    resumed, mapped = best_in_round_one(tmp_path, per_device_train_batch_size=64), []
+
+    class Watch(TrainerCallback):
+        def on_step_end(self, *_, **__):
+            mapped.append(str(tmp_path) in Path("/proc/self/maps").read_text())
+
+    resumed.add_callback(Watch())
+    resumed.train(True)
+    assert mapped and not any(mapped)

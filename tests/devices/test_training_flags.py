@@ -2,13 +2,14 @@ import json
 
 import pytest
 import torch
-from runs import NOISY, VALIDATION, best_in_round_one, trained, trainer_for
+from runs import NOISY, best_in_round_one, trained, trainer_for
 from support import SMALL
 from transformers import EarlyStoppingCallback
 
-from modeling_relnoise import InputError, PCNNConfig, Predictor, RelNoiseTrainingArguments
+from modeling_relnoise import InputError, PCNNConfig, RelNoiseTrainingArguments
 from modeling_relnoise.commands import train as train_command
-from modeling_relnoise.data.output import write_jsonl
+from modeling_relnoise.data.writing import write_jsonl
+from modeling_relnoise.hub.loading import load_model
 from modeling_relnoise.training import processes
 from modeling_relnoise.training.arguments import parse_arguments
 
@@ -37,7 +38,7 @@ def test_common_flags_work_and_leave_only_a_model(tmp_path, capsys, flags):
         "pcnn", str(folder), str(data), denoiser="dcre", model_settings=SMALL["pcnn"], training_flags=flags
     )
     printed = capsys.readouterr()
-    assert json.loads(printed.out)["threshold"] == Predictor.from_pretrained(folder).config.threshold
+    assert json.loads(printed.out)["threshold"] == load_model(folder).predictor().config.threshold
     assert printed.err == ""
     assert {file.suffix for file in folder.iterdir()} == {".json", ".md", ".py", ".safetensors"}
 
@@ -99,10 +100,3 @@ def test_a_launch_of_separate_copies_is_refused(monkeypatch, environment):
 def test_what_cannot_work_is_refused(tmp_path):
     with pytest.raises(InputError, match="label_smoothing_factor"):
         RelNoiseTrainingArguments(str(tmp_path), label_smoothing_factor=0.1)
-
-
-def test_predict_gives_a_prediction_for_each_record(tmp_path):
-    trainer = trained(tmp_path)
-    predictions = trainer.predict(VALIDATION).predictions
-    assert predictions == Predictor(trainer.model, trainer.model.processor).predict(VALIDATION)
-    assert any(each["triples"] for each in predictions)

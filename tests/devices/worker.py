@@ -12,13 +12,13 @@ from support import SMALL
 
 from modeling_relnoise import InputError
 from modeling_relnoise.data.invented import invented_records
-from modeling_relnoise.training import judges
+from modeling_relnoise.training import fold_models
 
 PAIRINGS = {"none": "pcnn", "random": "pcnn", "dcre": "pcnn", "crossfit": "pcnn", "rl": "pcnn", "arnor": "bilstm"}
 DATA = {"records": invented_records(400, noise=0.15)[0], "validation": invented_records(150, seed=1, noise=0)[0]}
 # It must give one process an even number of batches.
 BATCH_SIZE = 31
-QUICK_JUDGES = judges.RECIPE._replace(steps=30, learning_rate=0.02)
+QUICK_JUDGES = fold_models.RECIPE._replace(steps=30, learning_rate=0.02)
 
 
 def learn(folder, denoiser, processes):
@@ -33,7 +33,7 @@ def learn(folder, denoiser, processes):
 
 
 def main(folder, rank):
-    judges.RECIPE = QUICK_JUDGES
+    fold_models.RECIPE = QUICK_JUDGES
     gc.freeze()
     report = {}
     for denoiser in PAIRINGS:

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import f1_score, roc_auc_score
 
 from modeling_relnoise.evaluation import metrics
+from modeling_relnoise.evaluation.triples import extraction_metrics, set_metrics
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40)
 seeds = st.integers(0, 2**32 - 1)
@@ -27,7 +28,7 @@ def tied_sample(seed, rows=30):
 def test_counts_give_precision_recall_and_f1():
     assert metrics.precision_recall_f1(3, 4, 6) == {"precision": 0.75, "recall": 0.5, "f1": 0.6}
     assert metrics.precision_recall_f1(0, 0, 0) == {"precision": 0, "recall": 0, "f1": 0}
-    assert metrics.set_metrics({1, 2, 3, 4}, {2, 3, 4, 5, 6, 7})["f1"] == 0.6
+    assert set_metrics({1, 2, 3, 4}, {2, 3, 4, 5, 6, 7})["f1"] == 0.6
 
 
 def test_sentence_metrics_ignore_no_relation_and_average_over_gold_relations():
@@ -87,7 +88,11 @@ def test_bag_metrics_by_hand():
     curve = metrics.bag_curve(scores, gold, pairs)
     assert curve.precision == pytest.approx([1, 1 / 2, 2 / 3, 2 / 4])
     assert curve.recall == pytest.approx([1 / 3, 1 / 3, 2 / 3, 2 / 3])
-    assert metrics.bag_metrics(scores, gold, pairs, 0.5) == pytest.approx(
+    figures = metrics.bag_metrics(scores, gold, pairs, 0.5)
+    assert [figures.pop(name) for name in ("max_micro_f1", "max_macro_f1", "avg_p300")] == pytest.approx(
+        [2 / 3, 5 / 9, None]
+    )
+    assert figures == pytest.approx(
         {
             "auc": (1 / 2 + 2 / 3) / 2 / 3,
             "average_precision": (1 + 2 / 3) / 3,
@@ -143,7 +148,7 @@ def test_extraction_measures_differ_in_what_must_match():
     gold = record("Ada left York for Leeds, not York", [ada, york, leeds], *relations)
     mistyped, other_york = entity("Leeds", 18, "ORG"), entity("York", 29, "LOC")
     triples = [(ada, "left", york), (ada, "lives", mistyped), (ada, "born", other_york), (york, "left", ada)]
-    result = metrics.extraction_metrics([extraction(*triples, entities=[ada, york, mistyped, other_york])], [gold])
+    result = extraction_metrics([extraction(*triples, entities=[ada, york, mistyped, other_york])], [gold])
     expected = {"precision": 3 / 4, "recall": 1, "f1": 6 / 7, "boundary_f1": 4 / 7, "strict_f1": 2 / 7}
     assert {name: result[name] for name in expected} == pytest.approx(expected)
     assert result["entity_f1"] == pytest.approx(4 / 7)
@@ -152,20 +157,20 @@ def test_extraction_measures_differ_in_what_must_match():
 def test_a_triple_counts_only_in_its_own_record():
     a, b = entity("A", 0, None), entity("B", 2, None)
     records = [record("A B", [a, b], (0, "r", 1)), record("A B", [a, b])]
-    assert metrics.extraction_metrics([extraction(), extraction((a, "r", b))], records)["f1"] == 0
+    assert extraction_metrics([extraction(), extraction((a, "r", b))], records)["f1"] == 0
 
 
 def test_types_do_not_count_when_the_records_have_none():
     gold = record("A B", [entity("A", 0, None), entity("B", 2, None)], (0, "r", 1))
     a, b = entity("A", 0, "PER"), entity("B", 2, "LOC")
-    assert set(metrics.extraction_metrics([extraction((a, "r", b), entities=[a, b])], [gold]).values()) == {1}
+    assert set(extraction_metrics([extraction((a, "r", b), entities=[a, b])], [gold]).values()) == {1}
 
 
 @pytest.mark.parametrize(("name", "other", "f1"), [("José", "Jose", 1), ("李明", "杭州", 0)])
 def test_names_match_without_accents_but_other_scripts_stay_distinct(name, other, f1):
     a, b, c = entity("A", 0, None), entity(name, 2, None), entity(other, 3 + len(name), None)
     gold = record(f"A {name} {other}", [a, b], (0, "r", 1))
-    assert metrics.extraction_metrics([extraction((a, "r", c))], [gold])["f1"] == f1
+    assert extraction_metrics([extraction((a, "r", c))], [gold])["f1"] == f1
 
 
 def test_auroc_counts_a_tie_as_half():

@@ -4,12 +4,13 @@ import json
 import sys
 from pathlib import Path
 
+import datasets
 import loopback  # noqa: F401
 from support import CLEAN, SMALL, train
 from transformers import AutoModel, pipeline
 
 import relnoise_cli
-from modeling_relnoise import Predictor
+from modeling_relnoise.hub.loading import load_model
 
 pcnn, bilstm, joint, backbone = sys.argv[1:]
 AutoModel.from_pretrained(pcnn).push_to_hub("me/pcnn")
@@ -17,6 +18,8 @@ AutoModel.from_pretrained(bilstm).save_pretrained("bilstm", push_to_hub=True, re
 pipeline("relation-extraction", model=joint).push_to_hub("me/joint", private=True)
 AutoModel.from_pretrained(backbone).push_to_hub("me/backbone")
 AutoModel.from_pretrained(pcnn).push_to_hub("me/written")
+AutoModel.from_pretrained(pcnn).push_to_hub("me/licensed")
+AutoModel.from_pretrained(pcnn).push_to_hub("them/locked", create_pr=True, revision="next")
 
 output = Path("trained")
 output.mkdir()
@@ -28,13 +31,12 @@ trainer = train("bilstm", CLEAN[:100], output.resolve(), "arnor", arguments=argu
 trainer.push_to_hub(license="mit")
 trainer.push_to_hub(language="en")
 
-Path("train.jsonl").write_text("\n".join(map(json.dumps, CLEAN[:100])))
-flags = "--model pcnn --denoiser none --train_file train.jsonl --num_train_epochs 2 --output_dir command"
+# The mock has no viewer service, which `datasets` would ask for a Parquet copy.
+datasets.config.USE_PARQUET_EXPORT = False
+flags = "--model pcnn --denoiser none --dataset me/rows --num_train_epochs 2 --output_dir command"
 flags += " --push_to_hub --hub_strategy checkpoint --hub_model_id team/command"
 relnoise_cli.main(["train", *flags.split(), "--model_settings", json.dumps(SMALL["pcnn"])])
 
 # Where relnoise is installed, a Hub id needs no flag, and no shipped code is run.
-assert pipeline("relation-extraction", model="me/joint")(CLEAN[:3]) == Predictor.from_pretrained(joint).predict(
-    CLEAN[:3]
-)
+assert pipeline("relation-extraction", model="me/joint")(CLEAN[:3]) == load_model(joint).predictor().predict(CLEAN[:3])
 assert "transformers_modules" not in sys.modules

@@ -1,7 +1,6 @@
 """Uses shared models without relnoise, and writes down what they say."""
 
 import json
-import os
 import re
 import sys
 from pathlib import Path
@@ -20,6 +19,5 @@ for name in sys.argv[1:]:
 answers["labels"] = AutoProcessor.from_pretrained("me/joint", trust_remote_code=True).relations
 Path("answers.json").write_text(json.dumps(answers))
 
-os.chdir("resaved")
-for card in ("README.md", cached_file("me/joint", "README.md")):
+for card in (cached_file("me/pcnn", "README.md"), cached_file("me/joint", "README.md")):
     exec(re.search(r"```python\n(.*?)```", Path(card).read_text(encoding="utf-8"), re.DOTALL)[1])

@@ -14,8 +14,9 @@ from mock_hub import MockHub
 from support import CLEAN, UNSEEN, small_model
 from transformers import pipeline
 
-from modeling_relnoise import PCNNModel
-from modeling_relnoise.models.sharing import code_files
+from modeling_relnoise import PCNNForEntityPairClassification
+from modeling_relnoise.hub.export import code_files
+from modeling_relnoise.hub.registry import MODELS
 
 HERE = Path(__file__).parent
 MODEL_FILES = {"config.json", "model.safetensors", "processor_config.json", "tokenizer.json", "tokenizer_config.json"}
@@ -40,6 +41,10 @@ def folders(saved, tiny_bert, work):
     }
 
 
+def repository_files(model):
+    return MODEL_FILES | {"README.md", *code_files(MODELS[model])}
+
+
 def run(script, hub, work, *arguments):
     environment = {name: value for name, value in os.environ.items() if not name.upper().startswith("HF_")}
     environment |= {
@@ -48,6 +53,7 @@ def run(script, hub, work, *arguments):
         "HF_TOKEN": "mock",
         "HF_HUB_DISABLE_XET": "1",
         "HF_HUB_DISABLE_TELEMETRY": "1",
+        "HF_UPDATE_DOWNLOAD_COUNTS": "0",
         "no_proxy": "127.0.0.1",
         "OMP_NUM_THREADS": "1",
         "PYTHONPATH": os.pathsep.join([str(HERE.parent), os.environ.get("PYTHONPATH", str(HERE))]),
@@ -63,6 +69,12 @@ def hub(folders, work):
     with MockHub() as hub:
         Thread(target=hub.serve_forever, daemon=True).start()
         hub.repos["me/written"] = {"README.md": OWN_CARD}
+        hub.repos["me/licensed"] = {"README.md": b"---\nlicense: mit\n---\n"}
+        hub.repos["them/locked"] = {}
+        hub.repos["datasets/me/rows"] = {
+            f"data/{split}.jsonl": "\n".join(map(json.dumps, rows)).encode()
+            for split, rows in {"train": CLEAN[:100], "validation": UNSEEN[:30]}.items()
+        }
         hub.published = run("publisher.py", hub, work, *folders.values())
         yield hub
         hub.shutdown()
@@ -76,10 +88,11 @@ def stranger(hub, folders, work):
 
 
 def test_every_route_uploads_a_complete_repository_and_nothing_else(hub):
-    expected = MODEL_FILES | {"README.md", *code_files()}
-    routes = ["me/pcnn", "me/bilstm", "me/joint", "me/backbone", "me/trained", "team/command"]
-    assert {repo: set(hub.repos[repo]) for repo in routes} == dict.fromkeys(routes, expected)
-    assert {name for name, _ in hub.uploads} == expected | {"MODEL_CARD.md"}
+    routes = {"me/pcnn": "pcnn", "me/bilstm": "bilstm", "me/joint": "joint", "me/backbone": "pcnn"}
+    routes |= {"me/trained": "bilstm", "team/command": "pcnn"}
+    expected = {repo: repository_files(model) for repo, model in routes.items()}
+    assert {repo: set(hub.repos[repo]) for repo in routes} == expected
+    assert {name for name, _ in hub.uploads} == {"MODEL_CARD.md"}.union(*expected.values())
     assert hub.private == {"me/joint"}
 
 
@@ -93,6 +106,20 @@ def test_a_card_that_someone_wrote_is_kept(hub, work):
     assert hub.repos["me/written"]["README.md"] == OWN_CARD
     assert b'"me/written"' in hub.repos["me/written"]["MODEL_CARD.md"]
     assert (work / "trained/README.md").read_text() == CLEAN[0]["text"]
+
+
+def test_a_readme_that_holds_only_a_licence_becomes_the_card_and_keeps_it(hub):
+    card = ModelCard(hub.repos["me/licensed"]["README.md"].decode())
+    assert card.data.license == "mit" and "## Usage" in card.text
+    assert "MODEL_CARD.md" not in hub.repos["me/licensed"]
+
+
+def test_a_pull_request_needs_no_right_to_make_a_branch(hub):
+    assert hub.pull_requests == [("them/locked", "next")]
+
+
+def test_a_data_set_is_read_by_its_hub_id(hub):
+    assert b"| Validation sentences | 30 |" in hub.repos["team/command"]["README.md"]
 
 
 def test_a_second_push_renews_the_generated_card(hub):
@@ -110,12 +137,11 @@ def test_the_predictions_are_the_same_without_relnoise(stranger, folders, work):
     answers, _ = stranger
     for name, folder in (folders | {"me/trained": work / "trained", "resaved": folders["me/pcnn"]}).items():
         assert answers[name] == pipeline("relation-extraction", model=folder, device="cpu")(INPUTS), name
-    assert answers["labels"] == PCNNModel.from_pretrained(folders["me/pcnn"]).config.relations
+    assert answers["labels"] == PCNNForEntityPairClassification.from_pretrained(folders["me/pcnn"]).config.relations
 
 
 def test_shipped_code_saves_a_complete_repository_again(stranger, folders, work):
-    assert {file.name for file in (work / "resaved").iterdir()} == MODEL_FILES | {"README.md", *code_files()}
-    assert (work / "resaved/README.md").read_bytes() == (folders["me/pcnn"] / "README.md").read_bytes()
+    assert {file.name for file in (work / "resaved").iterdir()} == repository_files("pcnn") - {"README.md"}
 
 
 def test_the_snippets_on_the_cards_run(stranger):

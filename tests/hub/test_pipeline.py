@@ -8,7 +8,7 @@ from scipy.special import softmax
 from support import UNSEEN, bare, one_pair_each, pair, scores, small_model
 from transformers import pipeline
 
-from modeling_relnoise import InputError, PCNNModel
+from modeling_relnoise import InputError, PCNNForEntityPairClassification
 
 TEXT = "York Museum is in York, said Ada."
 BAG = ["Ada was born in Leeds.", "Ada left Leeds.", "In Leeds, Ada lives.", "Ada left Leeds."]
@@ -78,7 +78,8 @@ def test_the_joint_model_reads_raw_text_and_types_a_given_pair_itself(load):
 def test_a_bag_is_pooled_as_the_model_was_trained(pooling):
     model, processor = small_model("pcnn", UNSEEN, bag_pooling=pooling)
     with torch.no_grad():
-        logits = np.concatenate([model.eval()(**processor([pair(text, "Ada", "Leeds")])).logits for text in BAG])
+        inputs = processor([pair(text, "Ada", "Leeds") for text in BAG])
+        logits = model.apply_priors(model.eval()(**inputs), inputs).numpy()
     expected = {
         None: softmax(logits, axis=1).max(axis=0),
         "best": softmax(logits.max(axis=0)),
@@ -158,4 +159,4 @@ def test_bad_input_is_explained(load, inputs, message):
 
 def test_a_model_needs_its_processor(load):
     with pytest.raises(InputError, match="without its processor"):
-        pipeline("relation-extraction", model=PCNNModel(load("pcnn").model.config))
+        pipeline("relation-extraction", model=PCNNForEntityPairClassification(load("pcnn").model.config))

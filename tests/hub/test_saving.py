@@ -8,16 +8,27 @@ from support import UNSEEN, small_model
 from transformers import AutoModel, AutoProcessor, pipeline
 
 from modeling_relnoise import InputError, models
-from modeling_relnoise.models.sharing import code_files
+from modeling_relnoise.hub.export import code_files
+from modeling_relnoise.hub.registry import MODELS
 
 
 def contents(folder):
     return {file.name: file.read_bytes() for file in folder.iterdir()}
 
 
-def test_the_shipped_code_is_whole_and_needs_only_what_transformers_needs():
-    assert {*code_files(), "__init__.py"} == {file.name for file in Path(models.__file__).parent.glob("*.py")}
-    nodes = [node for code in code_files().values() for node in ast.walk(ast.parse(code))]
+def test_a_model_ships_only_its_own_architecture():
+    shipped = {name: set(code_files(model_class)) for name, model_class in MODELS.items()}
+    assert {"__init__.py"}.union(*shipped.values()) == {file.name for file in Path(models.__file__).parent.glob("*.py")}
+    for name, files in shipped.items():
+        assert {file for file in files if file.startswith("modeling_")} == {f"modeling_{name}.py"}
+    assert not shipped["pcnn"] & {"recurrent.py", "crf.py", "graph.py", "joint_processing.py"}
+
+
+def test_the_shipped_code_runs_on_python_3_10_and_needs_only_what_transformers_needs():
+    sources = [file.read_text(encoding="utf-8") for file in Path(models.__file__).parent.glob("*.py")]
+    nodes = [node for code in sources for node in ast.walk(ast.parse(code, feature_version=(3, 10)))]
+    imported = {alias.name for node in nodes if isinstance(node, ast.ImportFrom) for alias in node.names}
+    assert not imported & {"NotRequired", "Required", "Self", "Unpack", "StrEnum"}
     names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     names += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
     needed = {name.partition(".")[0] for name in names} - sys.stdlib_module_names
@@ -27,7 +38,7 @@ def test_the_shipped_code_is_whole_and_needs_only_what_transformers_needs():
 def test_a_new_model_is_saved_with_its_processor_and_version(tmp_path):
     model, _ = small_model("pcnn", UNSEEN, context_tokens=3)
     model.save_pretrained(tmp_path)
-    assert json.loads((tmp_path / "config.json").read_text())["format_version"] == 1
+    assert json.loads((tmp_path / "config.json").read_text())["format_version"] == 2
     assert AutoProcessor.from_pretrained(tmp_path).context_tokens == 3
     loaded = pipeline("relation-extraction", model=tmp_path)
     assert loaded(UNSEEN, threshold=0) == pipeline("relation-extraction", model=model)(UNSEEN, threshold=0)

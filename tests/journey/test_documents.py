@@ -6,8 +6,8 @@ from datasets import Dataset
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from modeling_relnoise.data.documents import read_sentences
-from modeling_relnoise.data.segmentation import MAX_SENTENCE_CHARACTERS
+from modeling_relnoise.data.alignment.documents import read_sentences
+from modeling_relnoise.data.alignment.segmentation import MAX_SENTENCE_TOKENS
 from modeling_relnoise.models.schema import InputError
 
 
@@ -36,10 +36,11 @@ def test_a_long_paragraph_keeps_its_sentences_whole(sentence):
     assert texts([sentence * 1000]) == [sentence.strip()] * 1000
 
 
-def test_text_without_full_stops_is_cut_between_words():
-    pieces = texts(["lorem ipsum " * 1000])
-    assert " ".join(pieces).split() == ["lorem", "ipsum"] * 1000
-    assert max(map(len, pieces)) <= MAX_SENTENCE_CHARACTERS
+def test_text_without_full_stops_is_read_in_pieces_that_overlap():
+    words = [f"w{number}" for number in range(2500)]
+    pieces = [piece.split() for piece in texts([" ".join(words)])]
+    assert pieces == [words[:1000], words[900:1900], words[1800:]]
+    assert max(map(len, pieces)) == MAX_SENTENCE_TOKENS
 
 
 @settings(derandomize=True, max_examples=150, deadline=None)
@@ -78,7 +79,7 @@ def test_tables_and_datasets_give_their_text_column(tmp_path):
     [
         (b'{"text": "Fine."}\n{"body": 1}\n', "line 2: a document needs a string named 'text'"),
         (b'{"text": "Fine."}\n{"text": \n', "line 2: not one JSON object"),
-        (json.dumps([{"text": "Fine."}]).encode(), "cannot be a JSON array"),
+        (json.dumps([{"text": "Fine."}, 3]).encode(), "item 2: a document needs"),
         ("Fine.\nMalmö".encode("latin-1"), "line 2: not UTF-8"),
     ],
 )

@@ -2,6 +2,7 @@ import csv
 import json
 from itertools import permutations
 from pathlib import Path
+from types import SimpleNamespace
 
 import networkx as nx
 import pytest
@@ -10,8 +11,8 @@ from transformers import BertConfig, BertForTokenClassification, BertModel, Bert
 
 from modeling_relnoise.commands import extract, label, train
 from modeling_relnoise.data.invented import write_world
+from modeling_relnoise.data.output import Output
 from modeling_relnoise.extraction import extract_facts
-from modeling_relnoise.extraction.entities import type_translator
 from modeling_relnoise.extraction.facts import MAX_EVIDENCE
 from modeling_relnoise.extraction.writers import writer_for
 from modeling_relnoise.models.schema import InputError
@@ -26,8 +27,8 @@ SCORES = {"was born in": 0.9, "is from": 0.6}
 class PhraseModel:
     """Reads `born_in` from the words between two entities, so that results can be worked out by hand."""
 
-    finds_entities = False
-    entity_types = ("PERSON", "LOCATION")
+    needs_entities = True
+    config = SimpleNamespace(closed_set=False)
 
     def entities(self, record):
         return record["entities"]
@@ -43,7 +44,7 @@ class PhraseModel:
 
 
 class JointPhraseModel(PhraseModel):
-    finds_entities = True
+    needs_entities = False
 
     def entities(self, record):
         text = record["text"]
@@ -105,13 +106,7 @@ def test_a_joint_model_needs_no_knowledge_base():
 def test_a_ner_model_finds_whole_names_past_its_input_length(ner_model):
     (fact,) = extract_facts(PhraseModel(), ["so " * 100 + "Cyrus was born in Hull."], KB, ner_model)
     assert summary([fact]) == [("Cyrus", "Hull", 0.9, "new", 1)]
-    assert (fact["head_type"], fact["tail_type"]) == ("PERSON", "LOCATION")
-
-
-def test_types_are_respelled_as_the_model_knows_them(caplog):
-    translate = type_translator(["Peop", "Loc", "drug"])
-    assert [translate(name) for name in ("PER", "GPE", "DRUG", "DATE", None)] == ["Peop", "Loc", "drug", "DATE", None]
-    assert "DATE" in caplog.text
+    assert (fact["head_type"], fact["tail_type"]) == ("PER", "LOC")
 
 
 def test_wrong_sources_of_entities_are_refused(tmp_path):
@@ -128,11 +123,11 @@ def test_each_format_holds_the_facts_and_keeps_text_as_text(tmp_path):
     sentence = "=1+1 <b>李\x07 Bo was born in Leeds."
     facts = extract_facts(PhraseModel(), [sentence, "Ada is from Leeds."], KB)
     for name in ("facts.jsonl", "facts.CSV", "facts.graphml"):
-        writer_for(tmp_path / name)(facts, tmp_path / name)
+        writer_for(tmp_path / name)(facts, Output(tmp_path / name))
 
     assert [json.loads(line) for line in (tmp_path / "facts.jsonl").read_bytes().splitlines()] == facts
     row, _ = csv.DictReader((tmp_path / "facts.CSV").read_text("utf-8-sig").splitlines())
-    assert (row["head"], row["status"], row["evidence"], row["tail_start"]) == ("Bo", "new", f"'{sentence}", "26")
+    assert (row["head"], row["status"], row["evidence"], row["tail_start"]) == ("Bo", "new", f"'{sentence}", "27")
     graph = nx.read_graphml(tmp_path / "facts.graphml")
     assert dict(graph.nodes(data="label")) == {"bo": "Bo", "Q1": "Ada King", "leeds": "Leeds"}
     edge = graph.edges["bo", "leeds"]
@@ -144,8 +139,9 @@ def test_each_format_holds_the_facts_and_keeps_text_as_text(tmp_path):
     [("facts.xlsx", "must end in"), ("kb.csv", "is an input"), ("news/facts.jsonl", "one of the documents")],
 )
 def test_unusable_output_files_are_refused_before_any_work(tmp_path, output, message):
+    (tmp_path / "kb.csv").touch()
     with pytest.raises(InputError, match=message):
-        extract.run(str(tmp_path), str(tmp_path / "news"), str(tmp_path / output), kb=str(tmp_path / "kb.csv"))
+        extract.run("model", str(tmp_path / "news"), str(tmp_path / output), kb=str(tmp_path / "kb.csv"))
 
 
 def test_label_train_and_extract_find_the_facts_that_the_table_lacks(tmp_path):

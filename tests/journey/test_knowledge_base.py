@@ -3,8 +3,10 @@ from datasets import Dataset
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from modeling_relnoise.data.knowledge_base import Entry, KnowledgeBase
-from modeling_relnoise.data.matching import NameMatcher, fold
+from modeling_relnoise.data.alignment.entities import Entry
+from modeling_relnoise.data.alignment.knowledge_base import KnowledgeBase
+from modeling_relnoise.data.alignment.matching import Case, NameMatcher
+from modeling_relnoise.models.names import fold
 from modeling_relnoise.models.schema import InputError
 
 
@@ -39,7 +41,7 @@ def test_names_match(names, text, expected):
     st.lists(st.sampled_from(["a", "Á", "b", "İ", "ß", "李", " ", "\r\n", "_", "\u0301", "\u00ad", "."])).map("".join)
 )
 def test_matches_slice_back_to_their_names_and_do_not_overlap(text):
-    matches = NameMatcher(["a", "a b", "b a", "李", "i", "b."]).find(text)
+    matches = NameMatcher(dict.fromkeys(["a", "a b", "b a", "李", "i", "b."], Case.ANY)).find(text)
     assert all(fold(text[start:end]) == name for start, end, name in matches)
     bounds = [bound for start, end, _ in matches for bound in (start, end)]
     assert bounds == sorted(bounds)
@@ -64,12 +66,12 @@ def test_ids_types_and_aliases_come_from_a_dataset_or_parquet(tmp_path):
     dataset.to_parquet(tmp_path / "facts.parquet")
     for kb in map(KnowledgeBase, (dataset, tmp_path / "facts.parquet")):
         assert kb.entries == {"7": Entry("Ada", "7", "PERSON"), "leeds": Entry("Leeds", None, None)}
-        assert kb.keys_by_name == {"ada": ("7",), "a. king": ("7",), "countess": ("7",), "leeds": ("leeds",)}
+        assert kb.keys_by_name == {"ada": ["7"], "a. king": ["7"], "countess": ["7"], "leeds": ["leeds"]}
 
 
 def test_an_id_that_pandas_wrote_as_a_float_is_the_same_entity(tmp_path):
     (tmp_path / "facts.csv").write_text("head,relation,tail,head_id,tail_id\nAda,knows,Bo,1,2.0\nBo,knows,Cy,2,1.10\n")
-    assert KnowledgeBase(tmp_path / "facts.csv").keys_by_name == {"ada": ("1",), "bo": ("2",), "cy": ("1.10",)}
+    assert KnowledgeBase(tmp_path / "facts.csv").keys_by_name == {"ada": ["1"], "bo": ["2"], "cy": ["1.10"]}
 
 
 def test_rows_that_state_nothing_are_reported(tmp_path, caplog):

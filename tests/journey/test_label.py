@@ -9,8 +9,8 @@ import pytest
 from modeling_relnoise.commands import label
 from modeling_relnoise.data.alignment import label_documents
 from modeling_relnoise.data.invented import invented_records, write_world
-from modeling_relnoise.data.matching import fold
-from modeling_relnoise.data.sources import load_named
+from modeling_relnoise.data.loading import load_splits
+from modeling_relnoise.models.names import fold
 from modeling_relnoise.models.schema import InputError
 
 
@@ -87,7 +87,7 @@ def test_negatives_are_sampled_to_the_ratio_and_repeat_with_the_seed(world):
 def test_the_command_writes_splits_that_share_no_pair_and_point_at_the_files(world, tmp_path, capsys):
     label.run(str(world.knowledge_base), str(world.documents), str(tmp_path))
     assert "Facts matched" in capsys.readouterr().out
-    splits = load_named(tmp_path)
+    splits = load_splits(tmp_path)
     assert set(splits) == {"train", "validation", "test"}
     pairs = [{frozenset(row[1::2]) for row in labels(split)} for split in splits.values()]
     assert all(one.isdisjoint(other) for one, other in combinations(pairs, 2))

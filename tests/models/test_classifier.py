@@ -6,8 +6,8 @@ import torch
 from support import CLEAN, layout_of, one_pair_each, pair, small_model
 from torch.testing import assert_close
 
-from modeling_relnoise.models.classifier import contenders, pool_bags, probabilities, relation_loss
-from modeling_relnoise.models.names import mix
+from modeling_relnoise.models.classifier import eligible_scores, pool_bags, probabilities, relation_loss
+from modeling_relnoise.models.priors import mix_names
 
 # As a softmax these are 1/8, 3/8 and 4/8; as sigmoids 1/2, 3/4 and 4/5.
 LOGITS = torch.tensor([[1.0, 3, 4]]).log()
@@ -35,8 +35,8 @@ def test_loss(multi_label, targets, expected):
 
 def test_no_relation_never_contends_and_a_single_label_has_one_contender():
     scores = np.array([[0.5, 0.2, 0.3], [0.1, 0.45, 0.45]])
-    assert contenders(scores, multi_label=True).tolist() == [[0, 0.2, 0.3], [0, 0.45, 0.45]]
-    assert contenders(scores, multi_label=False).tolist() == [[0, 0, 0.3], [0, 0.45, 0]]
+    assert eligible_scores(scores, multi_label=True).tolist() == [[0, 0.2, 0.3], [0, 0.45, 0.45]]
+    assert eligible_scores(scores, multi_label=False).tolist() == [[0, 0, 0.3], [0, 0.45, 0]]
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,7 @@ def test_a_pair_models_loss_is_the_weighted_mean_over_rows():
     model, processor = small_model("pcnn", name_weight=0)
     batch, weights = processor(one_pair_each(CLEAN)[:4]), torch.tensor([1, 0, 0.5, 2])
     output = model.eval()(**batch, weights=weights)
-    assert_close(output.loss, -(weights * output.logits.log_softmax(1)[batch["labels"] == 1]).sum() / 4)
+    assert_close(output.loss, -(weights * output.logits.log_softmax(1)[range(4), batch["labels"]]).sum() / 4)
 
 
 @pytest.mark.parametrize("multi_label", [False, True])
@@ -70,7 +70,7 @@ def test_names_and_sentence_mix_as_a_weighted_geometric_mean(multi_label):
     sentence, names = torch.randn(2, 4, 3)
     mean = probabilities(sentence, multi_label) ** 0.75 * probabilities(names, multi_label) ** 0.25
     expected = mean if multi_label else mean / mean.sum(1, keepdim=True)
-    assert_close(probabilities(mix(sentence, names, 0.25, multi_label), multi_label), expected)
+    assert_close(probabilities(mix_names(sentence, names, 0.25, multi_label), multi_label), expected)
 
 
 def test_the_distance_penalty_lowers_relations_by_the_log_of_the_gap_and_leaves_the_loss():
@@ -79,9 +79,9 @@ def test_the_distance_penalty_lowers_relations_by_the_log_of_the_gap_and_leaves_
     plain = model.eval()(**batch)
     model.config.distance_penalty = 2.0
     penalised = model(**batch)
-    change = penalised.logits - plain.logits
+    change = model.apply_priors(penalised, batch) - plain.logits
     assert_close(change[1] - change[0], torch.tensor([0] + [-2 * log(4)] * 5))
-    assert penalised.loss == plain.loss
+    assert penalised.loss == plain.loss and penalised.logits.equal(plain.logits)
 
 
 def test_a_bag_counts_once_however_many_rows_it_has():

@@ -10,9 +10,12 @@ from transformers import PreTrainedTokenizerFast
 
 from modeling_relnoise import InputError, JointProcessor, PairProcessor, as_records
 from modeling_relnoise.data.columns import columns_of, is_multi_label
-from modeling_relnoise.models.corpus import MAX_ENTITIES, Columns
-from modeling_relnoise.models.processing import MAX_SENTENCE_TOKENS
-from modeling_relnoise.models.tokens import Tokens, common_words, encode, encode_by_word, word_tokenizer
+from modeling_relnoise.data.corpus import Corpus
+from modeling_relnoise.data.words import common_words, word_tokenizer
+from modeling_relnoise.models.columns import Columns
+from modeling_relnoise.models.examples import MAX_ENTITIES
+from modeling_relnoise.models.joint_processing import MAX_SENTENCE_TOKENS
+from modeling_relnoise.models.tokens import Tokens, encode, encode_by_word
 
 RELATIONS, TYPES = ["NA", "born_in", "died_in"], ["A", "B"]
 # Word n is three characters at 4n, and has the id n + 1.
@@ -32,8 +35,12 @@ def spans_within(length):
     return st.lists(st.integers(0, length), min_size=2, max_size=2, unique=True).map(sorted)
 
 
+def columns(records):
+    return {name: [record[name] for record in records] for name in records[0]}
+
+
 def corpus_of(records):
-    return PairProcessor(TOKENIZER, RELATIONS, TYPES).corpus(Columns.of(records))
+    return Corpus.read(Columns.of(records), PairProcessor(TOKENIZER, RELATIONS, TYPES))
 
 
 @pytest.mark.parametrize(
@@ -101,15 +108,15 @@ def labels_by_example(records):
 @given(st.lists(records(), min_size=1, max_size=5))
 def test_a_corpus_holds_each_distinct_pair_once_with_all_its_labels(records):
     expected = labels_by_example(records)
-    for columns in (Columns.of(records), columns_of(as_records(records))):
-        corpus = PairProcessor(TOKENIZER, RELATIONS, TYPES).corpus(columns)
+    for flat in (Columns.of(records), columns_of(as_records(records))):
+        corpus = PairProcessor(TOKENIZER, RELATIONS, TYPES).prepare(flat)
         examples = [
             (corpus.tokens.texts[sentence], *map(tuple, spans))
             for sentence, spans in zip(corpus.sentences, corpus.mentions.characters[corpus.pairs].tolist(), strict=True)
         ]
         assert sorted(examples) == sorted(expected)
         assert [set(np.array(RELATIONS)[row]) for row in corpus.labels] == [expected[each] for each in examples]
-        assert is_multi_label(columns) == any(len(names) > 1 for names in expected.values())
+        assert is_multi_label(flat) == any(len(names) > 1 for names in expected.values())
         assert (np.diff(corpus.sentences) >= 0).all() and (np.diff(corpus.rows.records) >= 0).all()
         for record, ends, example in zip(*corpus.rows[:3], strict=True):
             entities = [records[record]["entities"][each] for each in ends]
@@ -119,6 +126,8 @@ def test_a_corpus_holds_each_distinct_pair_once_with_all_its_labels(records):
 def test_bags_join_equal_names_in_any_case_and_keep_order_labels_and_ids_apart():
     other_leeds = pair("Ada of Leeds, Maine", "Ada", "Leeds", "born_in")
     other_leeds["entities"][1]["id"] = "Q2"
+    third_leeds = pair("Bo of Leeds, Utah", "Bo", "Leeds", "born_in")
+    third_leeds["entities"][1]["id"] = "Q3"
     corpus = corpus_of(
         [
             pair("Ada of Leeds", "Ada", "Leeds", "born_in"),
@@ -126,10 +135,11 @@ def test_bags_join_equal_names_in_any_case_and_keep_order_labels_and_ids_apart()
             pair("Ada died in Leeds", "Ada", "Leeds", "died_in"),
             pair("Ada left Leeds", "Leeds", "Ada", "born_in"),
             other_leeds,
+            third_leeds,
         ]
     )
-    assert (corpus.entity_pairs == corpus.entity_pairs[0]).tolist() == [True, True, True, False, False]
-    assert (corpus.bags == corpus.bags[0]).tolist() == [True, True, False, False, False]
+    assert (corpus.entity_pairs == corpus.entity_pairs[0]).tolist() == [True, True, True, False, False, False]
+    assert (corpus.bags == corpus.bags[0]).tolist() == [True, True, False, False, False, False]
 
 
 @given(spans_within(40), spans_within(40), st.integers(0, 6), st.integers(1, 45))
@@ -137,7 +147,7 @@ def test_a_window_holds_both_entities_whole_and_all_else_that_fits(head, tail, c
     processor = PairProcessor(TOKENIZER, RELATIONS, TYPES, context, limit)
     neighbours = [pair(text, "298", "299") for text in ("298 299", "299 298")]
     batch = processor([neighbours[0], pair(numbered(40), characters(head), characters(tail)), neighbours[1]])
-    window = (batch["input_ids"] - 1).split(batch["lengths"].tolist())[1].tolist()
+    window = (batch["input_ids"][1, batch["attention_mask"][1] == 1] - 1).tolist()
 
     assert [window[start:end] for start, end in batch["spans"][1]] == [list(range(*head)), list(range(*tail))]
     assert window == sorted(set(window))
@@ -151,14 +161,14 @@ def test_a_window_holds_both_entities_whole_and_all_else_that_fits(head, tail, c
 
 def test_a_tail_at_token_200_keeps_both_entities_and_their_neighbours():
     batch = PairProcessor(TOKENIZER, RELATIONS, TYPES, max_length=128)([pair(numbered(250), "200", "003")])
-    assert (batch["input_ids"] - 1).tolist() == [*range(3, 67), *range(137, 201)]
+    assert (batch["input_ids"][0] - 1).tolist() == [*range(3, 67), *range(137, 201)]
     assert batch["spans"].tolist() == [[[127, 128], [0, 1]]]
 
 
 def test_a_joint_batch_tags_the_outer_of_nested_entities_and_still_pairs_them():
     nested = pair(numbered(4), "001 002 003", "003", "born_in", ("A", "B"))
     adjacent = pair(numbered(2), "001", "000", "NA", ("B", "unheard of"))
-    batch = JointProcessor(TOKENIZER, RELATIONS, TYPES)([nested, bare(""), adjacent])
+    batch = JointProcessor(TOKENIZER, RELATIONS, TYPES)([nested, bare("\u200b"), adjacent])
     assert batch["tags"].tolist() == [0, 3, 4, 4, 1, 5]
     assert batch["spans"][batch["pairs"]].tolist() == [[[1, 4], [3, 4]], [[5, 6], [4, 5]]]
     assert batch["labels"].tolist() == [[0, 1, 0], [1, 0, 0]]
@@ -177,7 +187,9 @@ def test_a_joint_batch_tags_the_outer_of_nested_entities_and_still_pairs_them():
 )
 def test_a_record_that_cannot_be_read_is_refused(record, message):
     with pytest.raises(InputError, match=message):
-        JointProcessor(TOKENIZER, RELATIONS, TYPES)([pair("c d", "c", "d"), record, pair("e f", "e", "f")])
+        JointProcessor(TOKENIZER, RELATIONS, TYPES).collate(
+            columns([pair("c d", "c", "d"), record, pair("e f", "e", "f")])
+        )
 
 
 @given(st.lists(st.text(" \t\u00a0\u0301\x00a.n't`-İ杭😀", max_size=20), min_size=1, max_size=6))

@@ -6,7 +6,7 @@ from torch.testing import assert_close
 
 from modeling_relnoise import JointConfig
 from modeling_relnoise.models.graph import AttentionGraph, GraphConvolution, NeighbourAttentionGraph, NeighbourGraph
-from modeling_relnoise.models.joint_model import PairSelection
+from modeling_relnoise.models.modeling_joint import PairSelection
 
 # Three tokens and one of padding.
 MASK = torch.tensor([[True, True, True, False]])
@@ -37,7 +37,7 @@ def test_the_attention_graph_equals_scaled_dot_product_attention():
 
 @pytest.mark.parametrize("graph", ["attention", "gat", "gcn"])
 def test_the_convolution_runs_both_ways_along_each_graph_and_ignores_padding(graph):
-    layer, states = GraphConvolution(JointConfig(graph=graph, graph_heads=2), 8).eval(), torch.randn(1, 4, 8)
+    layer, states = GraphConvolution(8, graph, heads=2, dropout=0).eval(), torch.randn(1, 4, 8)
     sentence = states[0, :3]
     graphs = layer.graph(sentence[None], MASK[:, :3])[0].expand(2, 3, 3)
     outgoing, incoming = (half.chunk(2, dim=1) for half in layer.messages(sentence).chunk(2, dim=1))
@@ -68,7 +68,9 @@ def test_the_loss_is_the_crfs_plus_each_pairs_weighted_cross_entropy():
     model, processor = small_model("joint")
     batch = processor(CLEAN[:3])
     layout, weights = layout_of(*batch["lengths"]), torch.rand(len(batch["pairs"]))
-    states = model.eval().encode(batch["input_ids"], layout, batch["spellings"], batch["spelling_ids"])
+    states = model.encode(
+        model.eval().embed(batch["input_ids"], layout, batch["spellings"], batch["spelling_ids"]), layout
+    )
     tagging = model.crf(model.emissions(states), batch["tags"], layout).mean()
     output, labels = model(**batch, weights=weights), batch["labels"]
     chances = torch.where(labels == 1, output.logits.sigmoid(), 1 - output.logits.sigmoid())

@@ -6,16 +6,22 @@ from padded_baselines import BASELINES, padded
 from support import CLEAN, small_model
 from torch.testing import assert_close
 
+from modeling_relnoise.models.columns import Columns
+
+PLAIN = {"name_weight": 0, "mask_entities": False, "hidden_classifier_size": 0, "distance_penalty": 0}
+
 
 def model_baseline_and_batch(name, **settings):
     model, processor = small_model(name, **settings)
-    if model.finds_entities:
+    if not model.predictor_class.needs_entities:
         torch.nn.init.normal_(model.crf.transitions)
         torch.nn.init.normal_(model.emissions.weight)
-    return model.eval(), BASELINES[name](model).eval(), processor(CLEAN[:40])
+    corpus = processor.prepare(Columns.of(CLEAN[:40]))
+    batch = processor.batch(corpus, processor.units(corpus)) | {"labels": torch.from_numpy(corpus.labels).float()}
+    return model.eval(), BASELINES[name](model).eval(), batch
 
 
-@pytest.mark.parametrize(("name", "settings"), [("bilstm", {"name_weight": 0}), ("joint", {})])
+@pytest.mark.parametrize(("name", "settings"), [("bilstm", PLAIN), ("joint", {})])
 def test_the_loss_and_the_word_gradient_are_the_same(name, settings):
     model, baseline, batch = model_baseline_and_batch(name, **settings)
     ours, theirs = model(**batch).loss, baseline(padded(batch))

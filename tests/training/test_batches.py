@@ -5,14 +5,15 @@ import pytest
 from support import CLEAN, pair, small_model
 
 from modeling_relnoise import Plan
-from modeling_relnoise.models.corpus import Columns
+from modeling_relnoise.data.corpus import Corpus
+from modeling_relnoise.models.columns import Columns
 from modeling_relnoise.training.batches import MAX_BAG_SIZE, RoundBatches
 
 
 def deal(name, records=CLEAN, *, negatives=1.0, ranks=1, number=0, kept=slice(None), **settings):
     """The corpus and every rank's batches. Each example weighs its number plus one, so a batch tells which it has."""
     model, processor = small_model(name, records, **settings)
-    corpus = processor.corpus(Columns.of(records))
+    corpus = Corpus.read(Columns.of(records), processor)
     weights = np.zeros(len(corpus), np.float32)
     weights[kept] = np.arange(len(corpus))[kept] + 1
     shares = [RoundBatches(model, processor, corpus, 16, negatives, rank, ranks) for rank in range(ranks)]

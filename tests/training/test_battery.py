@@ -11,7 +11,9 @@ import torch
 from support import CLEAN, UNSEEN, one_pair_each, scores, small_model, train
 from torch.testing import assert_close
 
-from modeling_relnoise import DENOISERS, InputError, Predictor
+from modeling_relnoise import InputError
+from modeling_relnoise.denoising.base import DENOISERS
+from modeling_relnoise.hub.loading import load_model
 
 MODELS = ["pcnn", "bilstm", "joint"]
 REFUSALS = {("pcnn", "arnor"): "attention", ("joint", "arnor"): "attention", ("joint", "dcre"): "pcnn or bilstm"}
@@ -65,8 +67,8 @@ def test_learns_the_clean_task(trainer):
 
 
 def test_reloads_with_its_head_threshold_and_scores(trainer):
-    trained = Predictor(trainer.model, trainer.processing_class)
-    loaded = Predictor.from_pretrained(trainer.args.output_dir)
+    trained = trainer.model.predictor()
+    loaded = load_model(trainer.args.output_dir).predictor()
     loaded.model.cpu()
     assert type(loaded.model.denoising_head) is type(trained.model.denoising_head)
     assert_close(loaded.model.state_dict(), trained.model.state_dict(), rtol=0, atol=0)
@@ -78,7 +80,7 @@ def test_reloads_with_its_head_threshold_and_scores(trainer):
 
 
 def test_batched_equals_single(trainer):
-    predictor, records = Predictor(trainer.model, trainer.processing_class), UNSEEN[:12]
+    predictor, records = trainer.model.predictor(), UNSEEN[:12]
     assert_close(scores(predictor, records), np.concatenate([scores(predictor, [each]) for each in records]))
     for record, together in zip(records, predictor.predict(records), strict=True):
         (alone,) = predictor.predict([record])
@@ -126,6 +128,6 @@ def test_the_auto_classes_load_each_model_in_a_new_process(saved):
     command = [sys.executable, "-c", IN_A_NEW_PROCESS, *folders]
     lines = subprocess.check_output(command, input=json.dumps(records), text=True).splitlines()
     for model, folder, line in zip(MODELS, folders, lines, strict=True):
-        here, (model_type, logits) = Predictor.from_pretrained(folder), json.loads(line)
+        here, (model_type, logits) = load_model(folder).predictor(), json.loads(line)
         assert model_type == f"relnoise-{model}"
         assert_close(torch.tensor(logits), here.model.cpu()(**here.processor(records)).logits, rtol=1e-4, atol=1e-4)

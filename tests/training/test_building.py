@@ -3,7 +3,10 @@ import torch
 from support import CLEAN, UNSEEN, pair, scores, small_model, train
 from torch.testing import assert_close
 
-from modeling_relnoise import InputError, Predictor, build_model
+from modeling_relnoise import InputError, build_model
+from modeling_relnoise.hub.loading import load_model
+from modeling_relnoise.models.tokens import bucket_of
+from modeling_relnoise.training.vocabulary import HASH_BUCKETS
 
 MODELS = ["pcnn", "bilstm", "joint"]
 OLD_RELATIONS = ["NA", "based_in", "born_in", "founded", "lives_in", "works_for"]
@@ -16,7 +19,9 @@ NEW_DATA = [
 
 
 def vector(model, processor, word):
-    return model.embedder.look_up(torch.tensor(processor.tokenizer(word)["input_ids"]))[0].detach()
+    return model.embedder.look_up(
+        processor(word, entity_spans=[(0, len(word))] * 2, return_tensors="pt")["input_ids"][0]
+    )[0].detach()
 
 
 @pytest.fixture
@@ -28,7 +33,7 @@ def vectors(tmp_path):
 
 def test_a_word_absent_from_training_keeps_its_vector_through_training_and_fine_tuning(vectors, tmp_path):
     train("pcnn", NEW_DATA, tmp_path / "model", word_vectors=vectors, trainable_words=3).save_model()
-    loaded = Predictor.from_pretrained(tmp_path / "model")
+    loaded = load_model(tmp_path / "model").predictor()
     for model, processor in [(loaded.model.cpu(), loaded.processor), build_model(tmp_path / "model", CLEAN)]:
         assert vector(model, processor, "ZEBRA").tolist() == [1, 1, -1]
 
@@ -46,13 +51,16 @@ def test_the_seed_decides_the_weights():
 
 @pytest.mark.parametrize(("name", "denoiser"), [*((name, "none") for name in MODELS), ("pcnn", "dcre")])
 def test_fine_tuning_keeps_what_was_learned_and_adds_what_is_new(name, denoiser, saved):
-    old = Predictor.from_pretrained(saved(name, denoiser))
+    old = load_model(saved(name, denoiser)).predictor()
     model, processor = build_model(saved(name, denoiser), NEW_DATA)
 
     assert model.config.relations == processor.relations == [*OLD_RELATIONS, "admires"]
     assert model.config.label2id["admires"] == 6
-    assert model.config.entity_types == [*old.entity_types, "ANIMAL"]
-    assert set(processor.tokenizer.get_vocab()) == {*old.processor.tokenizer.get_vocab(), "adores"}
+    assert model.config.entity_types == [*old.config.entity_types, "ANIMAL"]
+    assert set(processor.tokenizer.get_vocab()) == {
+        *old.processor.tokenizer.get_vocab(),
+        bucket_of("adores", HASH_BUCKETS),
+    }
     # The old model read the new type as unknown, which is where the new one starts.
     records = [*UNSEEN, NEW_DATA[0]]
     before, after = old.model.cpu()(**old.processor(records)), model.eval()(**processor(records))
@@ -61,18 +69,18 @@ def test_fine_tuning_keeps_what_was_learned_and_adds_what_is_new(name, denoiser,
 
 @pytest.mark.parametrize("name", MODELS)
 def test_without_new_labels_a_continued_model_starts_with_the_same_predictions(name, saved):
-    old = Predictor.from_pretrained(saved(name))
+    old = load_model(saved(name)).predictor()
     old.model.cpu()
-    assert Predictor(*build_model(saved(name), CLEAN[100:50:-1])).predict(UNSEEN) == old.predict(UNSEEN)
+    assert build_model(saved(name), CLEAN[100:50:-1])[0].predictor().predict(UNSEEN) == old.predict(UNSEEN)
 
 
 def test_fine_tuning_keeps_the_backbone_and_the_window(tiny_bert, tmp_path):
     model, processor = small_model("pcnn", backbone=str(tiny_bert), context_tokens=2)
     model.save_pretrained(tmp_path)
     processor.save_pretrained(tmp_path)
-    continued = Predictor(*build_model(tmp_path, UNSEEN))
+    continued = build_model(tmp_path, UNSEEN)[0].predictor()
     assert continued.processor.context_tokens == 2
-    assert_close(scores(continued, UNSEEN), scores(Predictor(model, processor), UNSEEN))
+    assert_close(scores(continued, UNSEEN), scores(model.predictor(), UNSEEN))
 
 
 def test_a_model_trained_from_scratch_learns_its_new_words_too(tmp_path):
@@ -90,7 +98,7 @@ def test_a_model_trained_from_scratch_learns_its_new_words_too(tmp_path):
 def test_fine_tuning_learns_a_new_label_under_another_denoiser(first, second, head, saved, tmp_path):
     arguments = {"per_device_train_batch_size": 4}
     train(saved("pcnn", first), NEW_DATA, tmp_path, second, validation=NEW_DATA, arguments=arguments).save_model()
-    tuned = Predictor.from_pretrained(tmp_path)
+    tuned = load_model(tmp_path).predictor()
     assert tuned.config.denoising_head == head
     assert [each["relations"] for each in tuned.predict(NEW_DATA[:3])] == [["works_for"], ["admires"], ["born_in"]]
 

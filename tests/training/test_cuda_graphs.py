@@ -5,7 +5,8 @@ from support import CLEAN, small_model
 from torch.testing import assert_close
 
 from modeling_relnoise import Plan
-from modeling_relnoise.models.corpus import Columns
+from modeling_relnoise.data.corpus import Corpus
+from modeling_relnoise.models.columns import Columns
 from modeling_relnoise.training.batches import RoundBatches
 from modeling_relnoise.training.cuda_graphs import Capacity, GraphedSteps, padded
 
@@ -18,7 +19,7 @@ def model_and_batches(settings):
     model, processor = small_model("pcnn", dropout=0, type_dropout=0, word_dropout=0, **settings)
     if model.names:
         model.names.dropout.p = 0
-    corpus = processor.corpus(Columns.of(CLEAN))
+    corpus = Corpus.read(Columns.of(CLEAN), processor)
     batches = RoundBatches(model, processor, corpus, batch_size=16, negatives_per_positive=np.inf)
     batches.follow(Plan.by_bag(corpus), seed=0)
     return model.train(), [batches[index] for index in range(12)]

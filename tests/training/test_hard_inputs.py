@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from support import CLEAN, QUICK, UNSEEN, bare, one_pair_each, pair, scores, small_model, train
 
-from modeling_relnoise import Denoiser, InputError, Predictor, RelNoiseTrainer, RelNoiseTrainingArguments, as_records
+from modeling_relnoise import Denoiser, InputError, RelNoiseTrainer, RelNoiseTrainingArguments, as_records
 from modeling_relnoise.evaluation.scoring import LabelledSet
+from modeling_relnoise.hub.loading import load_model
 from modeling_relnoise.models.prediction import CPU_BATCH_TOKENS
 
 PEOPLE, TOWNS = ["Ada", "Bea", "Cal", "Dov", "Eli", "Fay"], ["Leeds", "York", "Hull", "Bath"]
@@ -18,12 +19,12 @@ SMALL_BATCHES = {"per_device_train_batch_size": 8, "num_train_epochs": 12, "eval
 
 @pytest.fixture(scope="module", params=["pcnn", "bilstm", "joint"])
 def predictor(request, saved):
-    return Predictor.from_pretrained(saved(request.param))
+    return load_model(saved(request.param)).predictor()
 
 
 @pytest.fixture(scope="module")
 def pcnn(saved):
-    return Predictor.from_pretrained(saved("pcnn"))
+    return load_model(saved("pcnn")).predictor()
 
 
 def told(statements, people=PEOPLE, towns=TOWNS):
@@ -65,7 +66,7 @@ def test_chinese_trains_and_spans_slice_back_to_the_names(model, tmp_path):
     statements = {"{}出生于{}。": ["出生地"], "{}批评了{}。": ["NA"]}
     rows = told(statements, ["李明", "王芳", "张伟", "欧阳静", "刘洋"], ["杭州", "北京", "哈尔滨", "上海"])
     trainer = train(model, whole(rows), tmp_path, arguments=SMALL_BATCHES)
-    (found,) = Predictor(trainer.model, trainer.processing_class).predict(whole(rows[:1]))
+    (found,) = trainer.model.predictor().predict(whole(rows[:1]))
     best = found["triples"][0]
     assert (best["head"]["text"], best["relation"], best["tail"]["text"]) == ("李明", "出生地", "杭州")
     assert (best["tail"]["start"], best["tail"]["end"]) == (5, 7)
@@ -106,7 +107,7 @@ def test_a_sentence_without_words_entities_or_pairs_keeps_its_place(predictor):
 
 
 def test_bare_text_needs_the_joint_model(pcnn, saved):
-    assert Predictor.from_pretrained(saved("joint")).predict([bare("")]) == [{"entities": [], "triples": []}]
+    assert load_model(saved("joint")).predictor().predict([bare("")]) == [{"entities": [], "triples": []}]
     with pytest.raises(InputError, match="needs the entities of 'Ada was born'"):
         pcnn.predict([bare("Ada was born")])
 
@@ -114,7 +115,7 @@ def test_bare_text_needs_the_joint_model(pcnn, saved):
 @pytest.mark.parametrize("model", ["pcnn", "bilstm"])
 def test_a_typed_model_reads_input_without_types(model, saved):
     untyped = [each | {"entities": [entity | {"type": None} for entity in each["entities"]]} for each in UNSEEN]
-    assert evaluate(Predictor.from_pretrained(saved(model)), untyped, threshold=None)["f1"] > 0.6
+    assert evaluate(load_model(saved(model)).predictor(), untyped, threshold=None)["f1"] > 0.6
 
 
 @pytest.mark.parametrize("spelling", ["None", "no_relation", "Other", ""])
@@ -178,7 +179,7 @@ def test_a_relation_of_three_examples_survives_a_denoiser_that_rejects_everythin
     trainer = RelNoiseTrainer(model, args, records, processor, denoiser=RejectEverything())
     assert np.isfinite(trainer.train().training_loss)
     assert "haunts" in caplog.text
-    assert scores(Predictor(model, processor), rare).argmax(1).tolist() == [processor.relations.index("haunts")] * 3
+    assert scores(model.predictor(), rare).argmax(1).tolist() == [processor.relations.index("haunts")] * 3
 
 
 @pytest.mark.parametrize("denoiser", ["crossfit", "dcre", "arnor", "rl"])
@@ -187,7 +188,7 @@ def test_every_denoiser_keeps_a_relation_of_three_examples(denoiser, tmp_path):
     trainer = train("bilstm", records, tmp_path, denoiser, arguments={"num_train_epochs": 2})
     kept = trainer.plan.labels & trainer.corpus.labels & (trainer.plan.weights[:, None] > 0)
     assert kept.any(axis=0).all()
-    assert np.isfinite(scores(Predictor(trainer.model, trainer.processing_class), records)).all()
+    assert np.isfinite(scores(trainer.model.predictor(), records)).all()
 
 
 def test_without_validation_data_a_share_is_held_out_by_entity_pair(tmp_path):

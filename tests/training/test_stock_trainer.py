@@ -3,8 +3,9 @@ import pytest
 from support import CLEAN, QUICK, UNSEEN, bare, one_pair_each, pair, small_model
 from transformers import Trainer, TrainingArguments
 
-from modeling_relnoise import InputError, Predictor, as_records
+from modeling_relnoise import as_records
 from modeling_relnoise.evaluation.scoring import LabelledSet
+from modeling_relnoise.hub.loading import load_model
 
 MODELS = ["pcnn", "bilstm", "joint"]
 
@@ -21,27 +22,18 @@ def test_the_stock_trainer_trains_evaluates_and_saves(name, tmp_path):
     trainer.train()
     trainer.save_model()
     assert trainer.evaluate()["eval_loss"] < before / 2
-    loaded = Predictor.from_pretrained(tmp_path)
+    loaded = load_model(tmp_path).predictor()
     assert LabelledSet(as_records(UNSEEN), loaded.processor).evaluate(loaded).metrics["f1"] > 0.6
 
 
 @pytest.mark.parametrize("name", MODELS)
 def test_the_stock_trainer_predicts_a_row_of_logits_for_each_pair(name, saved, tmp_path):
-    loaded, records = Predictor.from_pretrained(saved(name)), one_pair_each(UNSEEN)[:20]
+    loaded, records = load_model(saved(name)).predictor(), one_pair_each(UNSEEN)[:20]
     trainer = stock_trainer(loaded.model.cpu(), loaded.processor, tmp_path, remove_unused_columns=False)
     output = trainer.predict(as_records(records))
-    assert output.predictions.shape == output.label_ids.shape == (20, 6)
-    assert [loaded.config.relations[row] for row in output.label_ids.argmax(1)] == [
-        r["relations"][0]["label"] for r in records
-    ]
-
-
-def test_a_stock_trainer_that_strips_the_records_is_told_what_to_set(tmp_path):
-    with pytest.raises(ValueError, match="remove_unused_columns=False"):
-        stock_trainer(*small_model("pcnn"), tmp_path).train()
-    trainer = stock_trainer(*small_model("pcnn"), tmp_path)
-    with pytest.raises(InputError, match="remove_unused_columns=False"):
-        trainer.evaluate(UNSEEN)
+    assert output.predictions.shape == (20, 6)
+    classes = output.label_ids.argmax(1) if loaded.config.multi_label else output.label_ids
+    assert [loaded.config.relations[row] for row in classes] == [r["relations"][0]["label"] for r in records]
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -1,70 +1,82 @@
-"""The formats that users bring, and how each is recognised from its content."""
+"""The formats that users bring. A module here that lists its `LAYOUTS` is found without further ado."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Iterator
+from importlib import import_module
+from itertools import islice
+from pkgutil import iter_modules
 from typing import Any
 
-from modeling_relnoise.data.files import AnyPath, leading_bytes
-from modeling_relnoise.data.formats import json_rows, nyt10, semeval, sentences, table, tacred
-from modeling_relnoise.data.tables import read_table
+from modeling_relnoise.data.files import InputFile, Place, PlacedRows
+from modeling_relnoise.data.formats import table
+from modeling_relnoise.data.json_rows import json_rows
+from modeling_relnoise.data.layouts import FileLayout, RowLayout
+from modeling_relnoise.data.tables import is_binary_table, read_table
 from modeling_relnoise.models.fields import Converter, Remarks, Row
-from modeling_relnoise.models.rows import from_opennre, from_record
 from modeling_relnoise.models.schema import InputError, Record
 
-PlacedRows = Iterable[tuple[int | str, Any]]
+# How many rows a layout is shown before it reads the first.
+LOOKAHEAD = 500
 
-# The first format with a telling key in the row wins.
-_TELLING_KEYS: list[tuple[set[str], Converter]] = [
-    ({"h", "t"}, from_opennre),
-    ({"subj_start", "obj_start"}, tacred.from_tacred),
-    ({"sentText", "relationMentions"}, sentences.from_cotype),
-    ({"triple_list"}, sentences.from_casrel),
-]
+_LAYOUTS = [each for module in iter_modules(__path__) for each in import_module(f"{__name__}.{module.name}").LAYOUTS]
+_FILE_LAYOUTS = [each for each in _LAYOUTS if isinstance(each, FileLayout)]
+_ROW_LAYOUTS = sorted((each for each in _LAYOUTS if isinstance(each, RowLayout)), key=lambda each: each.rank)
 
 
-class AnyFormat:
-    """Converts dicts. The first row with more than text sets the format, so a later row that lacks a field fails."""
+class AnyLayout:
+    """Rows of JSON objects, and their converter. Each row is read by its own layout."""
 
-    def __init__(self) -> None:
-        self._convert: Converter | None = None
+    def __init__(self, rows: PlacedRows) -> None:
+        self._rows = iter(rows)
+        self._ahead: list[tuple[Place, Any]] = []
+        self._by_keys: dict[tuple, Converter] = {}
+        self._by_layout: dict[RowLayout, Converter] = {}
+
+    def __iter__(self) -> Iterator[tuple[Place, Any]]:
+        for row in self._rows:
+            yield row
+            while self._ahead:
+                yield self._ahead.pop(0)
 
     def __call__(self, row: Row, remarks: Remarks) -> Record:
         if not isinstance(row, dict):
             raise InputError(f"a row must be an object with named fields, not {type(row).__name__}")
-        self._convert = self._convert or _recognise(row)
-        return (self._convert or from_record)(row, remarks)
+        keys = _filled_keys(row)
+        if keys not in self._by_keys:
+            self._by_keys[keys] = self._converter(row)
+        return self._by_keys[keys](row, remarks)
+
+    def _converter(self, row: Row) -> Converter:
+        layout = _layout_of(row)
+        if layout is None:
+            raise InputError(
+                f"no known format has the fields {', '.join(map(repr, row))[:200]}; "
+                "the simplest has 'sentence', 'head', 'tail' and 'relation'"
+            )
+        if layout not in self._by_layout:
+            self._ahead += islice(self._rows, LOOKAHEAD)
+            alike = [each for _, each in self._ahead if isinstance(each, dict) and _layout_of(each) is layout]
+            self._by_layout[layout] = layout.converter([row, *alike])
+        return self._by_layout[layout]
 
 
-def text_file_rows(path: AnyPath) -> tuple[PlacedRows, Converter]:
+def file_rows(file: InputFile) -> tuple[PlacedRows, Converter]:
     """The rows of a file, each with its line, and the function that makes a record of one."""
-    opening = leading_bytes(path).decode("utf-8-sig", errors="replace").lstrip()
-    first_line = re.split(r"[\r\n]", opening, maxsplit=1)[0]
-    if opening.startswith("{"):
-        return json_rows.json_lines(path), AnyFormat()
-    if re.match(r"\[\s*[][{]", opening):
-        return json_rows.json_array(path), AnyFormat()
-    if semeval.is_semeval(first_line):
-        return semeval.semeval_rows(path), semeval.from_semeval
-    if nyt10.is_nyt10(first_line):
-        return nyt10.nyt10_rows(path), table.from_cells
-    return read_table(path, table.COLUMNS), table.from_cells
+    if not is_binary_table(file):
+        if (rows := json_rows(file)) is not None:
+            objects = AnyLayout(rows)
+            return objects, objects
+        first_line = "".join(file.opening().splitlines()[:1])
+        for layout in _FILE_LAYOUTS:
+            if layout.fits(first_line):
+                return layout.rows(file), layout.convert
+    return read_table(file, table.COLUMNS), table.from_cells
 
 
-def _recognise(row: Row) -> Converter | None:
-    """The row's format; None for bare text."""
-    for keys, converter in _TELLING_KEYS:
-        if not keys.isdisjoint(row):
-            return converter
-    columns = {column.name for column in table.columns_of(tuple(row))}
-    if {"head", "tail"} <= columns:
-        return table.from_columns
-    if "tokens" in row and "all_pairs" not in row:
-        return sentences.from_spert
-    if "entities" in row or "relations" in row:
-        return from_record
-    if "text" in row and columns.isdisjoint({"head", "tail", "relation"}):
-        return None
-    raise InputError(
-        f"no known format has the fields {', '.join(map(repr, row))[:200]}; "
-        "the simplest has 'sentence', 'head', 'tail' and 'relation'"
-    )
+def _filled_keys(row: Row) -> tuple:
+    """In a data set that joins two layouts, every row has the keys of both."""
+    return tuple(key for key in row if row[key] is not None) if None in row.values() else tuple(row)
+
+
+def _layout_of(row: Row) -> RowLayout | None:
+    fitting = (layout for keys in (_filled_keys(row), tuple(row)) for layout in _ROW_LAYOUTS if layout.fits(keys))
+    return next(fitting, None)

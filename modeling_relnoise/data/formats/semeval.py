@@ -1,13 +1,14 @@
 """SemEval-2010 task 8: a numbered sentence with tagged entities, and its label on the next line."""
 
 import re
-from collections.abc import Iterator
 
-from modeling_relnoise.data.files import AnyPath, numbered_lines
+from modeling_relnoise.data.files import InputFile, PlacedRows
+from modeling_relnoise.data.layouts import FileLayout
 from modeling_relnoise.models.fields import Remarks, Row, character_span, entity, pair_record
 from modeling_relnoise.models.schema import InputError, Record
 
 _SENTENCE = re.compile(r"\d+\s+(.*</?e[12]>.*)")
+_NUMBERED = re.compile(r"\d+\s+(.*)")
 _TAG = re.compile(r"(</?e[12]>)")
 
 
@@ -15,22 +16,22 @@ def is_semeval(line: str) -> bool:
     return bool(_SENTENCE.match(line))
 
 
-def semeval_rows(path: AnyPath) -> Iterator[tuple[int, Row]]:
+def semeval_rows(file: InputFile) -> PlacedRows:
     """Each numbered sentence with the label that follows it, if any."""
     start = 0
     row: dict[str, str] = {}
-    for number, line in numbered_lines(path):
+    for number, line in file.lines():
         line = line.strip()
         if not line or line.lower().startswith("comment"):
             continue
-        if found := _SENTENCE.match(line):
+        if found := _NUMBERED.match(line):
             if row:
                 yield start, row
             start, row = number, {"tagged": found[1]}
-        elif row and "relation" not in row and not re.match(r"\d+\s", line):
+        elif row and "relation" not in row:
             row["relation"] = line
         else:
-            raise InputError(f"{path}, line {number}: expected a numbered sentence with <e1> and <e2> tags")
+            raise InputError(f"{file}, line {number}: expected a numbered sentence with <e1> and <e2> tags")
     if row:
         yield start, row
 
@@ -45,5 +46,11 @@ def from_semeval(row: Row, remarks: Remarks) -> Record:
     for tag, following in zip(pieces[1::2], pieces[2::2], strict=True):
         at[tag] = len(text)
         text += following
-    head, tail = (entity(character_span(text, at[f"<{tag}>"], at[f"</{tag}>"], tag)) for tag in ("e1", "e2"))
-    return pair_record(text, head, tail, row.get("relation"))
+    entities = []
+    for tag in ("e1", "e2"):
+        start, end = at[f"<{tag}>"], at[f"</{tag}>"]
+        entities.append(entity(character_span(text, start, end, tag, name=text[start:end])))
+    return pair_record(text, entities[0], entities[1], row.get("relation"))
+
+
+LAYOUTS = [FileLayout(is_semeval, semeval_rows, from_semeval)]

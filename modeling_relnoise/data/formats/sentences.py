@@ -1,11 +1,11 @@
-"""Formats with one sentence a row and any number of relations: CoType, CasRel and SpERT."""
+"""Formats with one sentence a row and any number of relations: CoType, CasRel, DuIE and SpERT."""
 
 from itertools import product
 
+from modeling_relnoise.data.layouts import RowLayout
 from modeling_relnoise.models.fields import (
     Remarks,
     Row,
-    canonical_label,
     entity,
     list_of,
     optional,
@@ -14,6 +14,7 @@ from modeling_relnoise.models.fields import (
     token_span,
 )
 from modeling_relnoise.models.mentions import Span, find_mentions
+from modeling_relnoise.models.names import canonical_label
 from modeling_relnoise.models.rows import entity_bounds, relation_ends
 from modeling_relnoise.models.schema import NO_RELATION, Entity, InputError, Record, Relation
 
@@ -47,6 +48,26 @@ def from_casrel(row: Row, remarks: Remarks) -> Record:
             case _:
                 raise InputError("each item of 'triple_list' must be three texts, [head, relation, tail]")
     return _from_names(sentence(row, "text"), {}, triples, "triple_list", remarks)
+
+
+def from_duie(row: Row, remarks: Remarks) -> Record:
+    types: dict[str, str | None] = {}
+    triples = []
+    for fact in list_of(row, "spo_list", dict):
+        head, label = (required(fact, key, str, "spo_list.").strip() for key in ("subject", "predicate"))
+        types[head] = optional(fact, "subject_type", str, "spo_list.")
+        # DuIE 2.0 gives an object in parts: its "@value", and qualifiers, each of which becomes a relation of its own.
+        parts, kinds = (_in_parts(fact.get(key)) for key in ("object", "object_type"))
+        for part in parts or ["@value"]:
+            tail = required(parts, part, str, "spo_list.object.").strip()
+            types[tail] = optional(kinds, part, str, "spo_list.object_type.")
+            triples.append((head, label if part == "@value" else f"{label}_{part}", tail))
+    return _from_names(sentence(row, "text"), types, triples, "spo_list", remarks)
+
+
+def _in_parts(value: object) -> Row:
+    parts = value if isinstance(value, dict) else {"@value": value}
+    return {name: part for name, part in parts.items() if part is not None}
 
 
 def _from_names(text: str, types: dict[str, str | None], triples: list[Triple], field: str, remarks: Remarks) -> Record:
@@ -95,3 +116,11 @@ def from_spert(row: Row, remarks: Remarks) -> Record:
 def _sentence_record(text: str, entities: list[Entity], relations: list[Relation]) -> Record:
     distinct = {tuple(relation.values()): relation for relation in relations}
     return {"text": text, "entities": entities, "relations": list(distinct.values()), "all_pairs": True}
+
+
+LAYOUTS = [
+    RowLayout.having({"sentText", "relationMentions"}, from_cotype),
+    RowLayout.having({"triple_list"}, from_casrel),
+    RowLayout.having({"spo_list"}, from_duie),
+    RowLayout(lambda keys: "tokens" in keys and "all_pairs" not in keys, lambda _: from_spert, rank=2),
+]

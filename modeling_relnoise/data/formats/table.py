@@ -1,8 +1,10 @@
 """Rows of a table: sentence, head, tail and relation, with optional offsets, types and ids."""
 
 import re
+from collections.abc import Collection
 from functools import lru_cache
 
+from modeling_relnoise.data.layouts import RowLayout
 from modeling_relnoise.data.tables import Column, cell_text, match_columns
 from modeling_relnoise.models.fields import Remarks, Row, character_span, entity, pair_record, sentence
 from modeling_relnoise.models.mentions import Span, closest_pair, find_mentions
@@ -24,7 +26,7 @@ COLUMNS = [
     Column("sentence", ("text",), keep_spaces=True),
     *_entity_columns("head", "subject", "entity1", "e1"),
     *_entity_columns("tail", "object", "entity2", "e2"),
-    Column("relation", ("label", "predicate", "relation_type"), required=False),
+    Column("relation", ("label", "predicate", "relation_type", "relation_label", "rel"), required=False),
 ]
 
 
@@ -96,3 +98,10 @@ def _offset(cells: Row, column: str) -> int | None:
     if not (number := re.fullmatch(r"(\d{1,9})(?:[.,]00?)?", cell)):
         raise InputError(f"'{column}' must be a whole number from 0, not {cell!r}")
     return int(number[1])
+
+
+def _is_table_row(keys: Collection[str]) -> bool:
+    return {"head", "tail"} <= {column.name for column in columns_of(tuple(keys))}
+
+
+LAYOUTS = [RowLayout(_is_table_row, lambda _: from_columns, rank=1)]

@@ -5,7 +5,7 @@ from typing import Any
 import evaluate
 from datasets import Features, Json
 
-from modeling_relnoise.evaluation.metrics import extraction_metrics
+from modeling_relnoise.evaluation.triples import extraction_metrics
 from modeling_relnoise.models.schema import Record
 
 

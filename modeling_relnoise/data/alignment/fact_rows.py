@@ -1,0 +1,85 @@
+"""The rows of a table of facts, checked."""
+
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from os import PathLike
+from typing import Any, NamedTuple, Unpack
+
+from pandas import DataFrame
+
+from modeling_relnoise.data.files import AnyPath, InputFile, Place, PlacedRows, Reading
+from modeling_relnoise.data.tables import LIST_SEPARATOR, Column, cell_text, match_columns, read_table
+from modeling_relnoise.models.schema import InputError
+
+Facts = AnyPath | Iterable[Mapping[str, Any]]
+
+# pandas writes the id 7 as 7.0 in a column that has gaps, and as 7 in one that has none.
+_POINT_ZERO = re.compile(r"(\d+)\.0")
+_ROLES = {"head": "subject", "tail": "object"}
+_COLUMNS = [
+    Column("head", ("subject", "head_name", "subject_name")),
+    Column("relation", ("predicate", "property")),
+    Column("tail", ("object", "tail_name", "object_name")),
+    *(
+        Column(f"{role}_{detail}", (f"{synonym}_{detail}", f"{role}_{variant}"), required=False)
+        for role, synonym in _ROLES.items()
+        for detail, variant in [("id", "identifier"), ("type", "kind"), ("aliases", "alias")]
+    ),
+]
+
+
+class Listing(NamedTuple):
+    """An entity as one row gives it."""
+
+    name: str
+    id: str | None
+    type: str | None
+    aliases: tuple[str, ...]
+
+
+class FactRow(NamedTuple):
+    head: Listing
+    relation: str
+    tail: Listing
+
+
+class FactRows:
+    """Iterates over (place, `FactRow`), once."""
+
+    def __init__(self, facts: Facts, **reading: Unpack[Reading]) -> None:
+        self._rows: PlacedRows
+        if isinstance(facts, str | PathLike):
+            self.file, self.unit = InputFile(facts, **reading), "line"
+            self._rows = read_table(self.file, _COLUMNS, header_optional=True)
+        else:
+            self.file, self.unit = InputFile("facts", **reading), "row"
+            self._rows = _numbered_rows(facts.to_dict("records") if isinstance(facts, DataFrame) else facts)
+
+    def __iter__(self) -> Iterator[tuple[Place, FactRow]]:
+        return self.file.checked(self._rows, _fact, self.unit)
+
+
+def _fact(row: Mapping[str, str]) -> FactRow:
+    for column in ("head", "relation", "tail"):
+        if not row.get(column):
+            raise InputError(f"the fact has no {column}")
+    return FactRow(_listing(row, "head"), sys.intern(row["relation"]), _listing(row, "tail"))
+
+
+def _listing(row: Mapping[str, str], role: str) -> Listing:
+    given_id, kind, aliases = row.get(f"{role}_id"), row.get(f"{role}_type"), row.get(f"{role}_aliases")
+    if given_id and (whole := _POINT_ZERO.fullmatch(given_id)):
+        given_id = whole[1]
+    others = tuple(aliases.replace(";", LIST_SEPARATOR).split(LIST_SEPARATOR)) if aliases else ()
+    return Listing(row[role], given_id or None, sys.intern(kind) if kind else None, others)
+
+
+def _numbered_rows(rows: Iterable[Mapping[str, Any]]) -> Iterator[tuple[int, dict[str, str]]]:
+    header: list[str] = []
+    positions: dict[Column, int] = {}
+    for number, row in enumerate(rows, start=1):
+        if list(row) != header:
+            header = list(row)
+            positions = match_columns(header, _COLUMNS)
+        yield number, {column.name: cell_text(row[header[at]]).strip() for column, at in positions.items()}

@@ -1,0 +1,1 @@
+"""Models as folders and Hub repositories: loading, saving, cards, and the Auto classes."""

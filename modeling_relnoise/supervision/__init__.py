@@ -1,0 +1,1 @@
+"""Opinions on what each sentence states, and the plan that a model is trained on."""

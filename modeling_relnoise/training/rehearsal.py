@@ -1,0 +1,88 @@
+"""Keeps the relations that a model knows but its new training data lacks.
+
+The old data is gone, so inputs are made up: random words are swapped in until the model reads such a relation there.
+Training then holds the model to what it said of them (after Robins 1995, pseudo-rehearsal).
+"""
+
+import logging
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from modeling_relnoise.data.corpus import Corpus
+from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
+from modeling_relnoise.models.classifier import probabilities, relation_loss
+from modeling_relnoise.models.processing import Batch, RelNoiseProcessor
+
+logger = logging.getLogger(__name__)
+
+BATCHES, BATCH_SIZE = 16, 64
+SEARCH_STEPS = 100
+# A backbone is far slower to ask, and moves far less.
+BACKBONE_SEARCH_STEPS = 5
+WORDS_SWAPPED = 2
+_OUTPUTS = ("logits", "name_logits")
+
+
+def absent_labels(model: RelNoisePreTrainedModel, corpus: Corpus) -> np.ndarray:
+    absent = np.flatnonzero(~corpus.labels[:, : model.learned_labels].any(axis=0))
+    return absent[absent > 0] if model.config.closed_set else absent
+
+
+class Rehearsal:
+    def __init__(self, model: RelNoisePreTrainedModel, processor: RelNoiseProcessor, corpus: Corpus, seed: int) -> None:
+        self.model = model.eval()
+        self.absent = absent_labels(model, corpus)
+        self.rng = np.random.default_rng(seed)
+        logger.info("Rehearsing %s, which the data lacks.", ", ".join(np.array(corpus.relations)[self.absent]))
+        units = np.unique(processor.units_of(corpus, np.arange(len(corpus))))
+        self.batches = []
+        for _ in range(BATCHES):
+            chosen = self.rng.choice(units, BATCH_SIZE)
+            sizes = [len(processor.examples(corpus, unit[None])) for unit in chosen]
+            inputs = {name: values.to(model.device) for name, values in processor.batch(corpus, chosen).items()}
+            self.batches.append(self._search(inputs, torch.tensor(sizes, device=model.device)))
+
+    def loss(self, model: torch.nn.Module, step: int) -> Tensor:
+        inputs, targets = self.batches[step % BATCHES]
+        outputs, multi_label = model(**inputs), self.model.config.multi_label
+        return torch.stack([relation_loss(outputs[name], targets[name], multi_label).mean() for name in targets]).sum()
+
+    @torch.no_grad()
+    def _search(self, inputs: Batch, pair_counts: Tensor) -> tuple[Batch, Batch]:
+        """Each sequence keeps the changes that raise its own relation. Gives the inputs, and the model's answers."""
+        config = self.model.config
+        wanted = self._on_device(self.rng.choice(self.absent, len(pair_counts))).repeat_interleave(pair_counts)
+        first_pairs = pair_counts.cumsum(0) - pair_counts
+        best = torch.full((len(pair_counts),), -torch.inf, device=wanted.device)
+        for _ in range(BACKBONE_SEARCH_STEPS if config.backbone else SEARCH_STEPS):
+            changed = self._changed(inputs)
+            logits = self.model.apply_priors(self.model(**changed), changed)
+            scores = probabilities(logits, config.multi_label).gather(1, wanted[:, None])[first_pairs, 0]
+            better, best = scores > best, torch.maximum(scores, best)
+            for name, sequences in self._sequences(inputs).items():
+                inputs[name] = torch.where(better[sequences], changed[name], inputs[name])
+        outputs = self.model(**inputs)
+        return inputs, {name: probabilities(outputs[name], config.multi_label) for name in _OUTPUTS if name in outputs}
+
+    def _changed(self, inputs: Batch) -> Batch:
+        ids, types, config = inputs["input_ids"], inputs["entity_types"], self.model.config
+        # Low ids are the commonest words, which are drawn most.
+        words = self._on_device((config.vocab_size ** self.rng.random(len(ids))).astype(np.int64))
+        chances = WORDS_SWAPPED / inputs["lengths"].repeat_interleave(inputs["lengths"])
+        swapped = self._on_device(self.rng.random(len(ids), np.float32)) < chances
+        other_types = self._on_device(self.rng.integers(len(config.entity_types) + 1, size=tuple(types.shape)))
+        retyped = self._on_device(self.rng.random(tuple(types.shape)) < 0.2)
+        return inputs | {"input_ids": words.where(swapped, ids), "entity_types": other_types.where(retyped, types)}
+
+    @staticmethod
+    def _sequences(inputs: Batch) -> Batch:
+        """The sequence that each token and each type belongs to."""
+        of_tokens = torch.repeat_interleave(inputs["lengths"])
+        if inputs["entity_types"].dim() == 2:
+            return {"input_ids": of_tokens, "entity_types": of_tokens.unique()[:, None]}
+        return {"input_ids": of_tokens, "entity_types": of_tokens[inputs["spans"][:, 0]]}
+
+    def _on_device(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.model.device)

@@ -1,0 +1,95 @@
+"""Training and scoring that could damage a model, or misreport it."""
+
+import copy
+
+import numpy as np
+import pytest
+import torch
+from sklearn.metrics import average_precision_score, precision_recall_curve
+from support import CLEAN, QUICK, UNSEEN, one_pair_each, small_model, train
+from torch.testing import assert_close
+from transformers import AutoModel, pipeline
+from user_files import flat, write
+
+from modeling_relnoise import RelNoiseTrainer, RelNoiseTrainingArguments
+from modeling_relnoise.data.invented import invented_records
+
+ROWS = flat(one_pair_each(UNSEEN))
+
+
+@pytest.mark.parametrize("model", ["pcnn", "bilstm", "joint"])
+def test_fine_tuning_keeps_the_relations_that_the_new_data_lacks(saved, tmp_path, model):
+    new = [
+        row
+        for row in invented_records(900, seed=2, noise=0)[0]
+        if {r["label"] for r in row["relations"]} <= {"founded"}
+    ]
+    tuned = train(
+        saved(model), new, tmp_path / "tuned", arguments={"num_train_epochs": 15, "eval_strategy": "no"}
+    ).model
+    absent = [row for row in ROWS if row["relation"] not in ("NA", "founded")]
+
+    def recall(model, rows):
+        found = pipeline("relation-extraction", model=model)(rows)
+        return np.mean([row["relation"] in each["relations"] for row, each in zip(rows, found, strict=True)])
+
+    assert recall(tuned, absent) > 0.85 * recall(saved(model), absent) > 0.5
+    assert recall(tuned, [row for row in ROWS if row["relation"] == "founded"]) > 0.8
+
+
+@pytest.mark.parametrize("denoiser", ["crossfit", "dcre", "rl"])
+def test_making_a_trainer_leaves_the_model_as_it_is(saved, tmp_path, denoiser):
+    model = AutoModel.from_pretrained(saved("pcnn", "dcre"), distance_penalty=0.0)
+    config, weights = model.config.to_dict(), copy.deepcopy(model.state_dict())
+    RelNoiseTrainer(model, RelNoiseTrainingArguments(str(tmp_path), denoiser=denoiser), CLEAN, model.processor)
+    assert model.config.to_dict() == config | {"use_cache": False}
+    assert_close(model.state_dict(), weights, rtol=0, atol=0)
+
+
+def test_a_denoiser_changes_no_setting_of_the_model(tmp_path):
+    def settings(denoiser):
+        trainer = train(
+            "pcnn", CLEAN[:80], tmp_path / denoiser, denoiser, arguments={"max_steps": 2}, distance_penalty=0
+        )
+        return trainer.model.config.to_dict() | dict.fromkeys(["threshold", "card", "denoising_head"])
+
+    assert settings("dcre") == settings("none")
+    assert settings("rl")["distance_penalty"] == 0
+
+
+def test_compute_metrics_is_called_and_can_choose_the_round(tmp_path):
+    def accuracy(predicted):
+        return {"accuracy": (predicted.predictions.argmax(axis=1) == predicted.label_ids).mean()}
+
+    model, processor = small_model("pcnn")
+    flags = QUICK | {"load_best_model_at_end": True, "metric_for_best_model": "accuracy"}
+    args = RelNoiseTrainingArguments(str(tmp_path), denoiser="none", **flags)
+    trainer = RelNoiseTrainer(model, args, CLEAN, processor, ROWS, compute_metrics=accuracy)
+    trainer.train()
+    found = pipeline("relation-extraction", model=model)(ROWS)
+    right = [
+        max(each["scores"], key=each["scores"].get) == row["relation"] for each, row in zip(found, ROWS, strict=True)
+    ]
+    assert trainer.state.best_metric == trainer.evaluate()["eval_accuracy"] == pytest.approx(np.mean(right))
+
+
+def test_a_model_trained_on_bags_is_scored_on_pooled_bags(relnoise):
+    torch.manual_seed(0)
+    small_model("pcnn", bag_pooling="mean")[0].save_pretrained("model")
+    rows = list({(row["sentence"], row["head"], row["tail"]): row for row in ROWS}.values())
+    write("test.jsonl", rows)
+    bags = {}
+    for row in rows:
+        bags.setdefault((row["head"], row["tail"]), []).append(row)
+    pooled = pipeline("relation-extraction", model="model")([{"sentences": bag} for bag in bags.values()])
+    candidates = [
+        (name in {row["relation"] for row in bag}, score)
+        for bag, found in zip(bags.values(), pooled, strict=True)
+        for name, score in found["scores"].items()
+        if name != "NA"
+    ]
+    precision, recall, _ = precision_recall_curve(*zip(*candidates, strict=True))
+    figures = relnoise("evaluate model test.jsonl")
+    assert figures["max_micro_f1"] == pytest.approx(max(2 * precision * recall / (precision + recall + 1e-20)))
+    assert figures["average_precision"] == pytest.approx(average_precision_score(*zip(*candidates, strict=True)), 1e-3)
+    assert {"micro_f1", "macro_f1", "max_macro_f1", "avg_p300"} <= set(figures)
