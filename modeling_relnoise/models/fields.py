@@ -1,8 +1,9 @@
 """Checked access to the fields of a row. Errors name the field; the caller adds the file and line."""
 
+import re
 import reprlib
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from .mentions import Span
 from .names import canonical_label, cuts_word, same_name
@@ -14,6 +15,7 @@ Remarks = set[str]
 Converter = Callable[[Row, Remarks], Record]
 T = TypeVar("T")
 
+_WHOLE_NUMBER = re.compile(r"-?\d{1,15}(?:[.,]00?|(?:\.\d+)?[eE]\+?0?\d)?")
 _KINDS = {str: "text", int: "a whole number", bool: "true or false", list: "a list", dict: "an object"}
 
 
@@ -25,7 +27,17 @@ def required(row: Row, key: str, kind: type[T], within: str = "") -> T:
         raise InputError(f"'{within}{key}' is missing")
     if isinstance(value, kind) and not isinstance(value, bool):
         return value
+    if kind is int and (number := whole_number(value)) is not None:
+        return cast(T, number)
     raise InputError(f"'{within}{key}' must be {_KINDS[kind]}, not {reprlib.repr(value)}")
+
+
+def whole_number(value: object) -> int | None:
+    """pandas writes 7 as 7.0, and a spreadsheet may as "7,0" or "7E+00". Not "1.000": that may be a thousand."""
+    if not _WHOLE_NUMBER.fullmatch(text := str(value)):
+        return None
+    number = float(text.replace(",", "."))
+    return int(number) if number.is_integer() else None
 
 
 def optional(row: Row, key: str, kind: type[T], within: str = "") -> T | None:

@@ -30,7 +30,8 @@ _UNSPACED_SCRIPT = re.compile(r"\b(?:CJK|IDEOGRAPHIC|HIRAGANA|KATAKANA|HANGUL|TH
 @lru_cache(maxsize=4096)
 def keyword(name: str) -> str:
     """The same for each way of typing a relation or a type, such as "Born in." and "born_in"."""
-    return " ".join(name.replace("_", " ").casefold().split()).removesuffix(".")
+    words = unicodedata.normalize("NFKC", name).replace("_", " ").casefold().split()
+    return " ".join(words).removesuffix(".")
 
 
 def canonical_label(label: str | None) -> str | None:

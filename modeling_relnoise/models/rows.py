@@ -11,6 +11,7 @@ from .fields import (
     required,
     sentence,
     token_span,
+    whole_number,
 )
 from .mentions import Span
 from .names import canonical_label
@@ -52,9 +53,11 @@ def _opennre_entity(row: Row, role: str, text: str, tokens: list[str] | None) ->
 
 def _checked_entity(fields: Row, within: str, text: str, tokens: list[str] | None) -> Entity:
     name, position, field = optional(fields, "name", str, within), fields.get("pos"), f"{within}pos"
-    if not isinstance(position, list | tuple) or list(map(type, position)) != [int, int]:
+    start, end = (
+        map(whole_number, position) if isinstance(position, list | tuple) and len(position) == 2 else (None, None)
+    )
+    if start is None or end is None:
         raise InputError(f"'{field}' must be two whole numbers, [start, end]")
-    start, end = position
     span = (
         token_span(tokens, text, start, end, field, name) if tokens else character_span(text, start, end, field, name)
     )

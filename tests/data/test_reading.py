@@ -114,6 +114,14 @@ def test_lists_datasets_and_parquet_mean_the_same_as_json(read, tmp_path, row):
         assert as_records(data).to_list() == expected
 
 
+@pytest.mark.parametrize("number", [float, str, "{},0".format, "{:.2E}".format])
+def test_offsets_are_read_however_a_whole_number_is_written(number):
+    opennre = with_tail(OPENNRE, pos=[number(22), number(27)])
+    table = TABLE | {"tail_start": number(22), "tail_end": number(27)}
+    tacred = TACRED | {"obj_start": number(5), "obj_end": number(5)}
+    assert [spans(record)[1] for record in as_records([opennre, table, tacred])] == [(22, 27)] * 3
+
+
 def test_types_ids_and_provenance_are_kept():
     assert as_records([OPENNRE])[0]["entities"] == [
         {"start": 0, "end": 9, "type": "PER", "id": "Q1"},

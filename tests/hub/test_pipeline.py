@@ -139,7 +139,7 @@ def test_it_runs_in_bfloat16(load, saved, name):
         ({"text": TEXT, "head": "Ada", "tail": "Yor"}, "'tail' 'Yor' is not in the text"),
         ({"text": TEXT, "head": "Ada", "tail": [30, 40]}, r"'tail' \[30, 40\] is empty or outside"),
         ({"text": TEXT, "head": "Ada", "tail": {"text": "York", "start": 5, "end": 11}}, "covers 'Museum'"),
-        ({"text": TEXT, "head": "Ada", "tail": ["0", 4]}, "'tail.start' must be a whole number"),
+        ({"text": TEXT, "head": "Ada", "tail": ["first", 4]}, "'tail.start' must be a whole number"),
         ({"text": TEXT, "head": "Ada"}, "'tail' must be a name"),
         ({"text": TEXT, "head": "Ada", "tail": " "}, "'tail' has no name"),
         ({"head": "Ada", "tail": "York"}, "'text' is missing"),

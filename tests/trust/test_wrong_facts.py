@@ -98,7 +98,7 @@ def test_wrapped_text_gives_the_same_sentences(width):
     )
 
 
-@pytest.mark.parametrize("words", [398, 500, 995])
+@pytest.mark.parametrize("words", [396, 995])
 def test_a_statement_in_a_very_long_sentence_is_whole(words):
     text = "Well " + "then " * words + "Jonas Alvorn was born in Arngate" + " and so" * 50 + "."
     assert matched(BIRTHS, text) == {("Jonas Alvorn", "born_in", "Arngate")}

@@ -1,12 +1,11 @@
 """Rows of a table: sentence, head, tail and relation, with optional offsets, types and ids."""
 
-import re
 from collections.abc import Collection
 from functools import lru_cache
 
 from modeling_relnoise.data.layouts import RowLayout
 from modeling_relnoise.data.tables import Column, cell_text, match_columns
-from modeling_relnoise.models.fields import Remarks, Row, character_span, entity, pair_record, sentence
+from modeling_relnoise.models.fields import Remarks, Row, character_span, entity, pair_record, sentence, whole_number
 from modeling_relnoise.models.mentions import Span, closest_pair, find_mentions
 from modeling_relnoise.models.schema import InputError, Record
 
@@ -94,10 +93,9 @@ def _given_span(cells: Row, role: str, remarks: Remarks) -> list[Span]:
 def _offset(cells: Row, column: str) -> int | None:
     if not (cell := cells.get(column)):
         return None
-    # Not "1.000": that may be a thousand.
-    if not (number := re.fullmatch(r"(\d{1,9})(?:[.,]00?)?", cell)):
+    if (number := whole_number(cell)) is None or number < 0:
         raise InputError(f"'{column}' must be a whole number from 0, not {cell!r}")
-    return int(number[1])
+    return number
 
 
 def _is_table_row(keys: Collection[str]) -> bool:

@@ -15,6 +15,7 @@ from modeling_relnoise.models.fields import (
     pair_record,
     required,
     token_span,
+    whole_number,
 )
 from modeling_relnoise.models.rows import pair_label
 from modeling_relnoise.models.schema import Entity, InputError, Record
@@ -49,7 +50,7 @@ def converter_for(rows: Sequence[Row]) -> Converter:
 def _spans(rows: Sequence[Row]) -> Iterator[tuple[list, int, int]]:
     for row in rows:
         for role in ("subj", "obj"):
-            match row.get("token"), row.get(f"{role}_start"), row.get(f"{role}_end"):
+            match row.get("token"), whole_number(row.get(f"{role}_start")), whole_number(row.get(f"{role}_end")):
                 case list(tokens), int(start), int(end) if 0 <= start <= end <= len(tokens) and start < len(tokens):
                     yield tokens, start, end
 
