@@ -14,12 +14,12 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-INPUTS = ("file", "path", "kb", "documents", "train_file", "validation_file", "test_file", "word_vectors", "templates")
+INPUTS = ("file", "path", "kb", "entities", "documents", "train_file", "validation_file", "test_file", "templates")
 
 DENOISER = "crossfit, dcre, arnor, rl, random, none, or your own as module:Class"
 MODEL = "a saved model's folder or Hub id"
 REVIEWS = "an audit sheet with verdicts, which nothing overrides; repeat it for each later audit, in order"
-WORD_VECTORS = "GloVe or word2vec text, plain or gzipped"
+WORD_VECTORS = "a GloVe or word2vec text file, a Hub encoder to take them from, or none"
 
 
 def json_object(text: str) -> dict[str, Any]:
@@ -29,7 +29,7 @@ def json_object(text: str) -> dict[str, Any]:
         raise argparse.ArgumentTypeError("""expected a JSON object, such as '{"dropout": 0.5}'""") from None
 
 
-def denoiser(name: str) -> str:
+def importable(name: str) -> str:
     if ":" in name:
         # An installed command, unlike `python`, does not look in the working directory.
         sys.path.append(str(Path.cwd()))
@@ -39,14 +39,42 @@ def denoiser(name: str) -> str:
 def add_model_flags(parser: argparse.ArgumentParser) -> None:
     words = parser.add_mutually_exclusive_group()
     words.add_argument("--word_vectors", help=WORD_VECTORS)
-    words.add_argument("--backbone", help="a Hub encoder, in place of word vectors")
+    words.add_argument("--backbone", help="a Hub encoder, in place of word vectors; for entailment, an NLI model")
     parser.add_argument("--validation_file", help="default: a tenth of the training data, split by entity pair")
     parser.add_argument("--output_dir", required=True)
 
 
 def add_entailment_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--entailment_model", help="a Hub NLI model, as further evidence on each label")
-    parser.add_argument("--templates", help="a JSON file of sentences, with {head} and {tail}, for each relation")
+    parser.add_argument("--entailment_model", help="a Hub NLI model in place of the default, or none to run offline")
+    parser.add_argument("--templates", help="a JSON file with a sentence for each relation, using {head} and {tail}")
+
+
+def add_source_flags(parser: argparse.ArgumentParser) -> None:
+    add_entailment_flags(parser)
+    parser.add_argument("--max_claims", type=int, help="the most claims that the entailment model reads")
+    parser.add_argument(
+        "--sources",
+        nargs="+",
+        type=importable,
+        help="further evidence: column:NAME for another system's labels, or module:name for a rule or a Source",
+    )
+
+
+def share(text: str) -> float:
+    if not 0 <= float(text) <= 1:
+        raise argparse.ArgumentTypeError(f"must be from 0 to 1, not {text}")
+    return float(text)
+
+
+def add_decision_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--verify",
+        nargs="?",
+        const=True,
+        metavar="MODEL",
+        help="check each candidate with an entailment model: yours, a Hub NLI model, or without a name the default",
+    )
+    parser.add_argument("--threshold", type=share, help="report relations that score over this; default: the model's")
 
 
 def add_file_flags(parser: argparse.ArgumentParser) -> None:
@@ -75,15 +103,15 @@ def build_parser() -> argparse.ArgumentParser:
 
     train = command("train", "Train a model, with denoising.")
     train.epilog = "Every flag of transformers.TrainingArguments is accepted too, such as --seed and --learning_rate."
-    train.add_argument("--model", required=True, help=f"pcnn, bilstm, joint, or {MODEL} to fine-tune")
-    data = train.add_mutually_exclusive_group(required=True)
+    train.add_argument("--model", required=True, help=f"pcnn, bilstm, joint, entailment, or {MODEL} to fine-tune")
+    data = train.add_mutually_exclusive_group()
     data.add_argument("--train_file")
     data.add_argument("--dataset", help="nyt10, nyt10m, a folder of splits, or a Hub data set")
     add_model_flags(train)
-    train.add_argument("--denoiser", type=denoiser, help=DENOISER)
+    train.add_argument("--denoiser", type=importable, help=DENOISER)
     train.add_argument("--model_settings", type=json_object, help="config and processor settings, as JSON")
     train.add_argument("--denoiser_settings", type=json_object, help="the denoiser's settings, as JSON")
-    add_entailment_flags(train)
+    add_source_flags(train)
     train.add_argument("--reviews", action="append", help=REVIEWS)
     train.add_argument("--audit_file", help="write what the denoiser did to each row: .jsonl, .csv or .html")
 
@@ -101,13 +129,20 @@ def build_parser() -> argparse.ArgumentParser:
     audit.add_argument("file")
     audit.add_argument("--train_file", help="more labelled data to learn from; it is not audited")
     audit.add_argument("--word_vectors", help=WORD_VECTORS)
-    add_entailment_flags(audit)
+    add_source_flags(audit)
     audit.add_argument("--reviews", action="append", help=REVIEWS)
     audit.add_argument("--seed", type=int)
     audit.add_argument("--output_file", required=True, help=".jsonl, .csv or .html")
 
-    label = command("label", "Make a training corpus by matching a knowledge base against documents.")
-    label.add_argument("--kb", required=True, help="a CSV, TSV, Excel or Parquet table of head, relation and tail")
+    templates = command("templates", "Write a starter file of templates, or see how well yours separate their rows.")
+    templates.add_argument("file")
+    add_entailment_flags(templates)
+    templates.add_argument("--output_file", help=".json; by default the templates are printed")
+
+    label = command("label", "Make a training corpus from documents, by a knowledge base or a model.")
+    teacher = label.add_mutually_exclusive_group(required=True)
+    teacher.add_argument("--model", help=f"{MODEL}, whose predictions become the labels")
+    teacher.add_argument("--kb", help="a CSV, TSV, Excel or Parquet table of head, relation and tail")
     label.add_argument("--documents", required=True, help="a folder of text files, a text file, or JSON Lines")
     label.add_argument("--output_dir", required=True)
     label.add_argument("--negatives_per_positive", type=float)
@@ -117,20 +152,25 @@ def build_parser() -> argparse.ArgumentParser:
     extract.add_argument("model", help=MODEL)
     extract.add_argument("path", help="a folder of text files, a text file, or JSON Lines")
     extract.add_argument("--kb", help="finds the entities for a pair model, and marks facts as known or new")
-    extract.add_argument("--ner_model", help="a Hub model that finds the entities for a pair model")
     extract.add_argument("--output_file", required=True, help=".jsonl, .csv or .graphml")
 
     compare = command("compare", "Train every model with every denoiser and seed; write a table and PR curves.")
     compare.add_argument("--train_file", required=True)
     compare.add_argument("--test_file", required=True)
     add_model_flags(compare)
-    compare.add_argument("--models", nargs="+", help="pcnn, bilstm or joint")
-    compare.add_argument("--denoisers", nargs="+", type=denoiser, help=DENOISER)
+    add_entailment_flags(compare)
+    compare.add_argument("--models", nargs="+", help="pcnn, bilstm, joint or entailment")
+    compare.add_argument("--denoisers", nargs="+", type=importable, help=DENOISER)
     compare.add_argument("--seeds", nargs="+", type=int)
 
-    for each in (train, predict, evaluate, audit, label, extract, compare):
+    for each in (label, extract):
+        each.add_argument("--entities", help="a table of the names to look for, with any of type, id and aliases")
+        each.add_argument("--ner_model", help="a Hub model that finds the entities")
+    for each in (predict, extract):
+        add_decision_flags(each)
+    for each in (train, predict, evaluate, audit, templates, label, extract, compare):
         add_file_flags(each)
-    for each in (train, evaluate, audit, compare):
+    for each in (train, evaluate, audit, templates, compare):
         each.add_argument("--negative_label", help="the label that means no relation, if unusual; NA if none does")
 
     demo = command("demo", "Label, train and extract on a small invented world.")
@@ -147,6 +187,9 @@ def main(argv: Sequence[str] | None = None) -> None:
         flags["training_flags"] = others
     elif others:
         parser.error(f"unrecognized arguments: {' '.join(others)}")
+
+    if name == "train" and flags["model"] != "entailment" and not flags.keys() & {"train_file", "dataset"}:
+        parser.error("train needs --train_file or --dataset; only --model entailment can do without")
 
     logging.basicConfig(format="%(message)s")
     logging.getLogger("modeling_relnoise").setLevel("INFO" if os.environ.get("RANK", "0") == "0" else "ERROR")

@@ -8,6 +8,7 @@ Finished runs are kept in runs.jsonl and not repeated, so it can be stopped and 
 import argparse
 import json
 import os
+import re
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from multiprocessing import get_context
@@ -18,12 +19,13 @@ import numpy as np
 import torch
 from datasets import Dataset
 from protocols import data_file, measure, records
-from systems import TABLES, System
+from systems import GLOVE, PLAIN, PLAIN_SAMPLING, TABLES, System
 
 from modeling_relnoise import as_records
 from modeling_relnoise.data.splits import split_by_pair
 from modeling_relnoise.evaluation.metrics import PRCurve
 from modeling_relnoise.evaluation.plots import plot_pr_curves
+from modeling_relnoise.supervision.verifier import verified
 from modeling_relnoise.training.comparison import markdown_table, rejected_share, train_system
 
 CURVE_POINTS = 200
@@ -41,19 +43,23 @@ def corrupted(dataset: Dataset, share: float) -> Dataset:
 
 def run(table_name: str, system: System, seed: int) -> dict[str, Any]:
     table = TABLES[table_name]
-    train = records(table.train_file)
-    train, validation = (train, records(table.validation_file)) if table.validation_file else split_by_pair(train)
+    train, validation = records(table.train_file), table.validation_file and records(table.validation_file)
+    if table.corruption:
+        train, validation = split_by_pair(train)
+        train = corrupted(train, table.corruption)
+    building = {"word_vectors": data_file(GLOVE), **PLAIN[system.model]} if table.plain else {}
     trainer = train_system(
         system.model,
         system.denoiser,
         seed,
-        corrupted(train, table.corruption) if table.corruption else train,
+        train,
         validation,
         system.denoiser_settings,
-        ["--disable_tqdm", "true"],
-        **{"word_vectors": table.word_vectors and data_file(table.word_vectors)} | system.model_settings,
+        ["--disable_tqdm", "true", *(PLAIN_SAMPLING if table.plain else ())],
+        templates=table.templates and data_file(table.templates),
+        **building | system.model_settings,
     )
-    figures, curve = measure(table_name, trainer.model.predictor())
+    figures, curve, _ = measure(table_name, verified(trainer.model.predictor(), system.verify))
     points = np.unique(np.searchsorted(curve.recall, np.linspace(0, curve.recall[-1], CURVE_POINTS)))
     return {
         "table": table_name,
@@ -67,11 +73,14 @@ def run(table_name: str, system: System, seed: int) -> dict[str, Any]:
     }
 
 
-def pending(tables: list[str], seeds: list[int], runs: list[dict[str, Any]]) -> Iterator[tuple[str, System, int]]:
+def pending(
+    tables: list[str], systems: str, seeds: list[int], runs: list[dict[str, Any]]
+) -> Iterator[tuple[str, System, int]]:
     done = {(each["table"], each["system"], each["seed"]) for each in runs}
     for seed in seeds:
         for name in tables:
-            yield from ((name, each, seed) for each in TABLES[name].systems if (name, each.name, seed) not in done)
+            chosen = [each for each in TABLES[name].systems if re.search(systems, each.name)]
+            yield from ((name, each, seed) for each in chosen if (name, each.name, seed) not in done)
 
 
 def report(runs: list[dict[str, Any]], folder: Path) -> None:
@@ -95,6 +104,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--output_dir", type=Path, required=True)
     parser.add_argument("--tables", nargs="*", choices=list(TABLES), default=list(TABLES))
+    parser.add_argument("--systems", default="", help="a regular expression for the names of the rows to run")
     parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3])
     parser.add_argument("--workers", type=int, default=1)
     flags = parser.parse_args()
@@ -106,7 +116,8 @@ def main() -> None:
     ):
         log.seek(0)
         runs = [json.loads(line) for line in log]
-        for finished in as_completed(pool.submit(run, *job) for job in list(pending(flags.tables, flags.seeds, runs))):
+        jobs = list(pending(flags.tables, flags.systems, flags.seeds, runs))
+        for finished in as_completed(pool.submit(run, *job) for job in jobs):
             runs.append(finished.result())
             print(json.dumps(runs[-1]), file=log)
     report(runs, flags.output_dir)

@@ -51,20 +51,33 @@ def evaluated(predictor: Predictor, name: str) -> Evaluation:
 def sentence_scores(predictor: Predictor) -> Evaluation:
     """A row's best annotated relation counts if it passes the threshold, a multiple of 0.05 chosen on the dev file."""
 
-    def best_and_hits(split: str) -> tuple[np.ndarray, np.ndarray, int]:
+    def predicted(split: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         rows = records(f"nyt/sentence_{split}.jsonl.gz").to_list()
         gold = np.array([row["relations"][0]["label"] for row in rows])
         named = [prediction["scores"] for prediction in predictor.predict(rows)]
         scores = np.array([[row[relation] for relation in ANNOTATED] for row in named])
         scores[:, 0] = np.maximum(scores[:, 0], [row[DIVISIONS] for row in named])
-        return scores.max(axis=1), np.array(ANNOTATED)[scores.argmax(axis=1)] == gold, int((gold != "NA").sum())
+        return scores.max(axis=1), np.array(ANNOTATED)[scores.argmax(axis=1)], gold
 
-    def at(threshold: float, best: np.ndarray, hits: np.ndarray, true: int) -> dict[str, float]:
-        return metrics.precision_recall_f1(hits[best > threshold].sum(), (best > threshold).sum(), true)
+    def at(threshold: float, scores: np.ndarray, best: np.ndarray, gold: np.ndarray) -> metrics.Metrics:
+        labels = np.array(["NA", *ANNOTATED])
+        return metrics.sentence_metrics(
+            np.where(scores > threshold, best, "NA")[:, None] == labels, gold[:, None] == labels
+        )
 
-    dev, test = best_and_hits("dev"), best_and_hits("test")
-    threshold = max(np.arange(1, 20) / 20, key=lambda each: at(each, *dev)["f1"])
-    return Evaluation({**at(threshold, *test), "dev_f1": at(threshold, *dev)["f1"]}, metrics.pr_curve(*test))
+    dev, (scores, best, gold) = predicted("dev"), predicted("test")
+    threshold = max(np.arange(1, 20) / 20, key=lambda each: at(each, *dev)["f1"] or 0)
+    curve = metrics.pr_curve(scores, best == gold, int((gold != "NA").sum()))
+    return Evaluation({**at(threshold, scores, best, gold), "dev_f1": at(threshold, *dev)["f1"]}, curve)
+
+
+def accuracy(predictor: Predictor, name: str) -> Evaluation:
+    """The share of the rows whose best relation is right."""
+    labelled = LabelledSet(records(name), predictor.processor)
+    logits = predictor.logits(labelled.corpus)
+    figures, curve, _ = labelled.evaluate(predictor, predictor.config.threshold, logits)
+    examples, labels = labelled.corpus.rows.examples, labelled.corpus.rows.labels
+    return Evaluation(figures | {"accuracy": float((logits[examples, 1:].argmax(axis=1) + 1 == labels).mean())}, curve)
 
 
 def triple_scores(predictor: Predictor, name: str) -> Evaluation:
@@ -93,19 +106,22 @@ def strict_f1_on_tokens(predictor: Predictor, name: str) -> float:
 
 
 def measure(table: str, predictor: Predictor) -> Evaluation:
-    if table in ("bags", "sentences"):
+    if table == "chemprot":
+        return accuracy(predictor, "chemprot/test.jsonl.gz")
+    if table in ("default", "bags", "sentences"):
         sentences = sentence_scores(predictor)
         held_out, human = (evaluated(predictor, f"nyt/{name}_test.jsonl.gz") for name in ("heldout", "manual"))
         figures = {
             "heldout_auc": held_out.metrics["auc"],
             "p@300": held_out.metrics["p@300"],
             "human_auc": human.metrics["auc"],
+            "calibration_error": human.metrics["calibration_error"],
         }
-        return Evaluation(sentences.metrics | figures, (human if table == "bags" else sentences).curve)
+        return Evaluation(sentences.metrics | figures, (sentences if table == "sentences" else human).curve)
     if table == "joint":
         distant, human = (triple_scores(predictor, f"nyt/joint_{name}.jsonl.gz") for name in ("test", "human_test"))
         return Evaluation(human.metrics | {"distant_f1": distant.metrics["f1"]}, human.curve)
     if table == "conll04":
-        exact, curve = evaluated(predictor, "conll04/test.json.gz")
+        exact, curve, _ = evaluated(predictor, "conll04/test.json.gz")
         return Evaluation({**exact, "token_f1": strict_f1_on_tokens(predictor, "conll04/test.json.gz")}, curve)
     return evaluated(predictor, "zh/test.csv.gz" if table == "chinese" else "semeval/TEST_FILE_FULL.TXT.gz")

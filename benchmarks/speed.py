@@ -20,7 +20,7 @@ import numpy as np
 import torch
 from padded_baselines import BASELINES, padded
 from protocols import data_file, raw_rows, records
-from systems import GLOVE
+from systems import GLOVE, PLAIN, PLAIN_SAMPLING
 from timing import JOINT_TRAIN, TRAIN, Row, clocked_trainer, now, seconds
 from transformers import TrainerCallback, TrainerControl, pipeline
 
@@ -37,12 +37,15 @@ SAME_SIZES: dict[str, Any] = {
     "bag_pooling": "attention",
     "type_size": 0,
     "name_weight": 0,
+    "mask_entities": False,
+    "hidden_classifier_size": 0,
     "dropout": 0.5,
     "context_tokens": 128,
     "trainable_words": 10**9,
 }
 SAME_TRAINING = f"--optim sgd --learning_rate 0.1 --max_grad_norm 0 --per_device_train_batch_size {BAGS}"
 ALL_ROWS = "--denoiser none --num_train_epochs 2 --negatives_per_positive inf"
+PLAIN_ROWS = " ".join([ALL_ROWS, *PLAIN_SAMPLING])
 PAIR = {"text": "Ada Lovelace was born in London .", "head": "Ada Lovelace", "tail": "London"}
 PAIR |= {"head_type": "PERSON", "tail_type": "LOCATION"}
 
@@ -88,7 +91,7 @@ def time_to_accuracy() -> Iterator[Row]:
 
 def against_padding(name: str, file: str, size: int, **settings: Any) -> Iterator[Row]:
     """The baseline gets its batches ready-made, and a bare loop in place of the Trainer."""
-    trainer, clock = clocked_trainer(name, records(file).take(size), ALL_ROWS, **settings)
+    trainer, clock = clocked_trainer(name, records(file).take(size), PLAIN_ROWS, **PLAIN[name] | settings)
     trainer.train()
     model, processor, corpus = trainer.model, trainer.processing_class, trainer.corpus
     baseline, predictor = BASELINES[name](model).to(model.device), model.predictor()

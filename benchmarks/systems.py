@@ -4,10 +4,13 @@ from typing import Any, NamedTuple
 
 GLOVE = "vectors/glove.6B.50d.subset.txt.gz"
 PAPER = {"form": "paper"}
-ENTAILMENT: dict[str, Any] = {"entailment_model": "cross-encoder/nli-deberta-v3-xsmall"}
-PENALTY, UNCHANGED = {"distance_penalty": 0.7}, {"doubt": 0, "certainty": 1}
+PENALTY = {"distance_penalty": 0.7}
 BERT = {"backbone": "google-bert/bert-base-cased", "word_vectors": None, "dropout": 0.3}
 NO_NAMES = {"name_weight": 0}
+# The papers' methods are compared on models without the priors and the sampling that the default recipe adds.
+PLAIN_SAMPLING = ("--balance", "0", "--derived_negatives", "0")
+PLAIN_PAIRS = {"mask_entities": False, "hidden_classifier_size": 0, "distance_penalty": 0.0}
+PLAIN = {"pcnn": PLAIN_PAIRS | {"name_weight": 0.4}, "bilstm": PLAIN_PAIRS | {"name_weight": 0.25}, "joint": {}}
 
 
 class System(NamedTuple):
@@ -17,6 +20,7 @@ class System(NamedTuple):
     model_settings: dict[str, Any] = {}  # noqa: RUF012
     denoiser_settings: dict[str, Any] | None = None
     plotted: bool = False
+    verify: bool = False
 
 
 class Table(NamedTuple):
@@ -24,8 +28,10 @@ class Table(NamedTuple):
     validation_file: str | None
     columns: dict[str, str]
     systems: list[System]
-    word_vectors: str | None = GLOVE
+    # With GloVe and plain settings, in place of the defaults.
+    plain: bool = True
     corruption: float = 0
+    templates: str | None = None
 
 
 PRF = {"precision": "Precision", "recall": "Recall", "f1": "F1"}
@@ -34,6 +40,39 @@ SEMEVAL = {"semeval_macro_f1": "Official macro F1"}
 REDISTRIBUTION_ONLY, NO_BOOTSTRAP = {"beta": 0, "bootstrap": False}, {"bootstrap": False}
 
 TABLES = {
+    "default": Table(
+        "nyt/train.jsonl.gz",
+        None,
+        {
+            "f1": "Sentence F1",
+            "macro_f1": "Macro F1",
+            "human_auc": "Human AUC",
+            "heldout_auc": "Held-out AUC",
+            "calibration_error": "Calibration error",
+        },
+        [
+            System("PCNN, no denoiser", "pcnn", plotted=True),
+            System("PCNN + DCRE", "pcnn", "dcre", plotted=True),
+            System(
+                "PCNN + crossfit, offline", "pcnn", "crossfit", {"word_vectors": "none"}, {"entailment_model": "none"}
+            ),
+            System("PCNN + crossfit, the default", "pcnn", "crossfit", plotted=True),
+            System("The default, with `--verify`", "pcnn", "crossfit", plotted=True, verify=True),
+        ],
+        plain=False,
+    ),
+    "chemprot": Table(
+        "chemprot/train.jsonl.gz",
+        None,
+        {"accuracy": "Accuracy"},
+        [
+            System("pcnn + none", "pcnn"),
+            System("pcnn + crossfit", "pcnn", "crossfit"),
+            System("entailment + crossfit", "entailment", "crossfit"),
+        ],
+        plain=False,
+        templates="chemprot/templates.json",
+    ),
     "bags": Table(
         "nyt/train.jsonl.gz",
         "nyt/heldout_dev.jsonl.gz",
@@ -47,11 +86,8 @@ TABLES = {
             System("PCNN", "pcnn", plotted=True),
             System("PCNN + random dropping", "pcnn", "random", {}, {"share": 0.15}),
             System("PCNN + distance penalty alone", "pcnn", "none", PENALTY),
-            System("PCNN + DCRE", "pcnn", "dcre", plotted=True),
+            System("PCNN + DCRE, with that penalty", "pcnn", "dcre", PENALTY, plotted=True),
             System("PCNN + RL", "pcnn", "rl"),
-            System("PCNN + crossfit, labels unchanged, penalty 0.7", "pcnn", "crossfit", PENALTY, UNCHANGED),
-            System("PCNN + crossfit", "pcnn", "crossfit", plotted=True),
-            System("PCNN + crossfit + entailment", "pcnn", "crossfit", {}, ENTAILMENT, plotted=True),
         ],
     ),
     "sentences": Table(
@@ -67,7 +103,6 @@ TABLES = {
             System("+ attention regularisation", "bilstm", "arnor", {}, NO_BOOTSTRAP),
             System("+ bootstrap: ARNOR", "bilstm", "arnor", plotted=True),
             System("ARNOR as in the paper", "bilstm", "arnor", {}, PAPER, plotted=True),
-            System("BiLSTM+ATT + crossfit", "bilstm", "crossfit"),
         ],
     ),
     "joint": Table(
@@ -91,12 +126,14 @@ TABLES = {
         None,
         SEMEVAL,
         [System(f"{model} + {name}", model, name) for model in ("pcnn", "bilstm") for name in ("none", "crossfit")],
+        plain=False,
     ),
     "corrupted_semeval": Table(
         "semeval/TRAIN_FILE.TXT.gz",
         None,
         SEMEVAL | REJECTED,
-        [System(f"bilstm + {name}", "bilstm", name) for name in ("none", "random", "dcre", "arnor", "rl", "crossfit")],
+        [System(f"pcnn + {name}", "pcnn", name) for name in ("none", "random", "dcre", "rl", "crossfit")],
+        plain=False,
         corruption=0.3,
     ),
     "conll04": Table(
@@ -106,6 +143,10 @@ TABLES = {
         [System("joint", "joint"), System("joint, on BERT-base", "joint", "none", BERT)],
     ),
     "chinese": Table(
-        "zh/train.csv.gz", "zh/valid.csv.gz", {"f1": "F1"}, [System("pcnn + crossfit", "pcnn", "crossfit")], None
+        "zh/train.csv.gz",
+        "zh/valid.csv.gz",
+        {"f1": "F1"},
+        [System(f"pcnn + {name}", "pcnn", name) for name in ("none", "crossfit")],
+        plain=False,
     ),
 }

@@ -56,7 +56,7 @@ class RoundClock(TrainerCallback):
 
 def clocked_trainer(model: str, train: Dataset, flags: str, **settings: Any) -> tuple[RelNoiseTrainer, RoundClock]:
     """It neither evaluates nor saves between rounds."""
-    quiet = "--eval_strategy no --save_strategy no --disable_tqdm true"
+    quiet = "--denoiser none --eval_strategy no --save_strategy no --disable_tqdm true"
     args = parse_arguments(["--output_dir", tempfile.mkdtemp(), *f"{quiet} {flags}".split()])
     network, processor = build_model(model, train, data_file(GLOVE), **settings)
     clock = RoundClock()

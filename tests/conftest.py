@@ -1,13 +1,19 @@
 import functools
+import os
+
+# Before the package is imported, and for every process that a test starts: by default nothing is downloaded.
+os.environ["RELNOISE_ENTAILMENT_MODEL"] = "none"
 
 import pytest
 import torch
 from huggingface_hub import constants
 from hypothesis import settings
+from readers import ScriptedReader, save_nli
 from support import CLEAN, train
 from transformers import BertConfig, BertModel, BertTokenizer
 
 from modeling_relnoise.data.words import common_words
+from modeling_relnoise.models.entailment_prediction import EntailmentPredictor
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -43,6 +49,25 @@ def tiny_bert(tmp_path_factory):
     BertModel(config).save_pretrained(folder)
     BertTokenizer(vocab={word: index for index, word in enumerate(words)}).save_pretrained(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_nli(tmp_path_factory):
+    """The folder of an untrained natural language inference model."""
+    return str(save_nli(tmp_path_factory.mktemp("nli")))
+
+
+@pytest.fixture
+def empty_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HOME", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture
+def reader(monkeypatch, empty_cache):
+    """Makes every entailment model, such as `tiny_nli`, read the invented world right."""
+    scripted = ScriptedReader()
+    monkeypatch.setattr(EntailmentPredictor, "entail", scripted)
+    return scripted
 
 
 @pytest.fixture(scope="session")

@@ -1,8 +1,9 @@
 """Small models and invented data, for any test that trains."""
 
+import numpy as np
 import torch
 
-from modeling_relnoise import RelNoiseTrainer, RelNoiseTrainingArguments, build_model
+from modeling_relnoise import RelNoiseTrainer, RelNoiseTrainingArguments, as_records, build_model
 from modeling_relnoise.data.corpus import Corpus
 from modeling_relnoise.data.invented import invented_records
 from modeling_relnoise.models.columns import Columns
@@ -78,6 +79,14 @@ def one_pair_each(records):
                     spans = (head["start"], head["end"]), (tail["start"], tail["end"])
                     rows.append(pair(record["text"], *spans, labels.get((i, j), "NA"), (head["type"], tail["type"])))
     return rows
+
+
+def labels_of(rows):
+    return np.array([row["relations"][0]["label"] for row in rows])
+
+
+def corpus_of(rows):
+    return Corpus.of_words(as_records(rows))
 
 
 def scores(predictor, records):

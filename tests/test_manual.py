@@ -1,20 +1,20 @@
 """Runs the examples of README.md and docs/, a page at a time and in order, on invented files."""
 
 import csv
+import json
 import re
 import shlex
 import shutil
 from itertools import pairwise
 from pathlib import Path
 
-import numpy as np
 import pytest
+from readers import TEMPLATES
 from support import CLEAN, UNSEEN, one_pair_each
 from transformers import AutoModel
 
 from modeling_relnoise.data.alignment.documents import read_sentences
-from modeling_relnoise.data.invented import write_world
-from modeling_relnoise.data.words import common_words
+from modeling_relnoise.data.invented import TYPES, write_world
 from modeling_relnoise.data.writing import write_jsonl
 from modeling_relnoise.denoising.base import DENOISERS
 from modeling_relnoise.training.recipes import Recipe
@@ -45,15 +45,12 @@ PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] 
 
 
 @pytest.fixture(autouse=True)
-def users_files(tmp_path, monkeypatch, offline):
+def users_files(tmp_path, monkeypatch, offline, reader):
     monkeypatch.chdir(tmp_path)
     write_world(".", sentences=200).documents.rename("articles")
     write_jsonl(one_pair_each(CLEAN[:100]), "train.jsonl")
     write_jsonl(one_pair_each(UNSEEN[:20]), "test.jsonl")
-    words = common_words([record["text"] for record in CLEAN])
-    vectors = np.random.default_rng(0).normal(size=(len(words), 50)).round(2)
-    lines = (f"{word} {' '.join(map(str, vector))}\n" for word, vector in zip(words, vectors, strict=True))
-    Path("glove.6B.50d.txt").write_text("".join(lines), encoding="utf-8")
+    Path("names.csv").write_text("name,type\n" + "".join(f"{name},{kind}\n" for name, kind in TYPES.items()))
 
 
 @pytest.fixture(autouse=True)
@@ -70,8 +67,12 @@ def own_denoisers_forgotten():
         del DENOISERS[name]
 
 
-def run_command(words):
+def run_command(words, nli):
     flags = dict(pairwise(words))
+    if words[0] == "templates" or "--templates" in flags:
+        words = [*words, "--entailment_model", nli]
+    if "--templates" in flags:
+        Path(flags["--templates"]).write_text(json.dumps(TEMPLATES))
     if words[0] == "compare":
         words = [*words, "--seeds", "1"]
     if "--reviews" in flags:
@@ -90,12 +91,12 @@ def confirm_first_row(sheet):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_examples_run(page, saved):
+def test_the_examples_run(page, saved, tiny_nli):
     # What the prose around an example takes as given.
     names = {"__name__": "__main__", **next(read_sentences("articles"))._asdict()}
     for example in examples(page):
         if isinstance(example, list):
-            run_command(example)
+            run_command(example, tiny_nli)
             continue
         if 'Arguments("my-model"' in example:
             # The same in Python: an alternative to the commands above it, not a next step.

@@ -55,10 +55,11 @@ def test_every_config_field_is_described(name):
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.name.removeprefix("modeling_relnoise."))
-def test_the_examples_run(example, saved, tmp_path, monkeypatch, offline):
-    """They take a trained `model` in "my-model", its `processor`, and "train.jsonl" with its `corpus` as given."""
+def test_the_examples_run(example, saved, tiny_nli, tmp_path, monkeypatch, offline):
+    """They take a trained `model` in "my-model", its `processor`, "train.jsonl", its `corpus` and "my-nli-model"."""
     monkeypatch.chdir(tmp_path)
     model, rows = AutoModel.from_pretrained(shutil.copytree(saved("pcnn"), "my-model")), one_pair_each(CLEAN[:40])
+    shutil.copytree(tiny_nli, "my-nli-model")
     write_jsonl(rows, "train.jsonl")
     corpus = Corpus.read(modeling_relnoise.as_records(rows), model.processor)
     example.globs = PUBLIC | {"model": model, "processor": model.processor, "corpus": corpus}

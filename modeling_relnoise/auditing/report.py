@@ -2,19 +2,18 @@
 
 import base64
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 import orjson
 
+from modeling_relnoise.auditing.rows import AuditRow
 from modeling_relnoise.data.files import AnyPath
 from modeling_relnoise.data.output import Output
 from modeling_relnoise.data.writing import write_csv, write_jsonl
 from modeling_relnoise.models.schema import InputError
-
-AuditRow = Mapping[str, Any]
 
 # What a reviewer reads comes first, so that it fits on one screen with the cell to fill.
 _CSV_COLUMNS = (
@@ -33,7 +32,7 @@ def write_audit(rows: Iterable[AuditRow], output: Output) -> None:
     """Write the form that the suffix names. JSON Lines keeps the rows' order; the others put doubtful rows first.
 
     A row has `id`, `text`, `h` and `t` (each with `name` and `pos`), `relation`, `noise_score`, `suggested` and
-    `reason`, and may have `source` and `offset`.
+    `reason`, and may have `scores`, `source` and `offset`.
     """
     _WRITERS[output.path.suffix.lower()](rows, output)
 
@@ -43,11 +42,14 @@ def _most_doubtful_first(rows: Iterable[AuditRow]) -> list[AuditRow]:
 
 
 def _write_sheet(rows: Iterable[AuditRow], output: Output) -> None:
-    write_csv(map(_sheet_row, _most_doubtful_first(rows)), output, _CSV_COLUMNS, sentence="text")
+    ordered = _most_doubtful_first(rows)
+    sources = [f"score_{name}" for row in ordered[:1] for name in row.get("scores", ())]
+    write_csv(map(_sheet_row, ordered), output, [*_CSV_COLUMNS, *sources], sentence="text")
 
 
 def _sheet_row(row: AuditRow) -> dict[str, Any]:
     cells = {**row, "verdict": None, "noise_score": round(float(row["noise_score"]), 4)}
+    cells |= {f"score_{name}": score for name, score in row.get("scores", {}).items()}
     for role, entity in (("head", row["h"]), ("tail", row["t"])):
         cells[role] = entity["name"]
         cells[f"{role}_start"], cells[f"{role}_end"] = entity["pos"]

@@ -9,6 +9,7 @@ from modeling_relnoise.auditing.reviews import apply_reviews
 from modeling_relnoise.auditing.scores import audit
 from modeling_relnoise.commands.reading import beside, reading_flags
 from modeling_relnoise.data.reading import as_records
+from modeling_relnoise.denoising.crossfit import Crossfit
 
 logger = logging.getLogger(__name__)
 
@@ -22,13 +23,16 @@ def run(
     overwrite: bool = False,
     encoding: Sequence[str] = (),
     skip_bad_rows: bool = False,
-    **options: Any,
+    word_vectors: str | None = None,
+    seed: int = 42,
+    **settings: Any,
 ) -> None:
-    output = audit_output(output_file, overwrite, [file, train_file, *reviews, options.get("templates")])
+    output = audit_output(output_file, overwrite, [file, train_file, *reviews, word_vectors, settings.get("templates")])
     with reading_flags(encoding, skip_bad_rows, beside(output_file)) as reading:
-        records = as_records(file, negative_label=negative_label, **reading)
+        reading_all: dict[str, Any] = {"negative_label": negative_label, "keep": Crossfit(**settings).fields, **reading}
+        records = as_records(file, **reading_all)
         for sheet in reviews:
             records = apply_reviews(records, sheet, **reading)
-        more = as_records(train_file, negative_label=negative_label, **reading) if train_file else None
-        write_audit(audit(records, more, negative_label=negative_label, **options), output)
+        more = as_records(train_file, **reading_all) if train_file else None
+        write_audit(audit(records, more, word_vectors, seed, negative_label, **settings), output)
     logger.info("Wrote the audit to %s", output)

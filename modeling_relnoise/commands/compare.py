@@ -9,6 +9,7 @@ from typing import Any
 from datasets import Dataset
 
 from modeling_relnoise.commands.reading import SKIPPED_IN_FOLDER, reading_flags
+from modeling_relnoise.commands.supervision_flags import taken_by, words_for
 from modeling_relnoise.data.labels import labelled_records
 from modeling_relnoise.data.output import Output
 from modeling_relnoise.data.reading import as_records
@@ -38,9 +39,13 @@ def run(
     overwrite: bool = False,
     encoding: Sequence[str] = (),
     skip_bad_rows: bool = False,
-    **options: Any,
+    word_vectors: str | None = None,
+    backbone: str | None = None,
+    templates: str | None = None,
+    training_flags: Sequence[str] = (),
+    **supervision: Any,
 ) -> None:
-    if any(flag.startswith("--denoiser") for flag in options.get("training_flags", ())):
+    if any(flag.startswith("--denoiser") for flag in training_flags):
         raise InputError("compare takes --denoisers, and trains each with its default settings")
     for name in denoisers:
         build_denoiser(name, {})
@@ -56,15 +61,17 @@ def run(
         }
     train, validation, test = map(splits.get, files)
     _check_unseen(splits)
-    options["negative_label"] = negative_label
     runs: list[dict[str, Any]] = []
     curves: dict[str, PRCurve] = {}
 
     def measure(system: str, model: str, denoiser: str, seed: int, **settings: Any) -> float:
         logger.info("Training %s, seed %d", system, seed)
-        trainer = train_system(model, denoiser, seed, train, validation, settings, **options)
+        words = words_for(model, word_vectors, backbone, supervision.get("entailment_model"))
+        building = {**words, "negative_label": negative_label, "templates": templates}
+        settings |= taken_by(denoiser, supervision)
+        trainer = train_system(model, denoiser, seed, train, validation, settings, training_flags, **building)
         predictor = trainer.model.predictor()
-        metrics, curve = LabelledSet(test, predictor.processor).evaluate(predictor, predictor.config.threshold)
+        metrics, curve, _ = LabelledSet(test, predictor.processor).evaluate(predictor, predictor.config.threshold)
         curves.setdefault(system, curve)
         rejected = rejected_share(trainer)
         runs.append({"system": system, "seed": seed, **metrics, "rejected": rejected})

@@ -20,9 +20,16 @@ def run(output_dir: str | None = None) -> None:
         world = write_world(folder)
         corpus, model, trail = (str(folder / name) for name in ("corpus", "model", "audit.jsonl"))
         print("1. relnoise label: match a table of facts against documents\n")
-        label.run(str(world.knowledge_base), str(world.documents), corpus)
+        label.run(str(world.documents), corpus, str(world.knowledge_base))
         print("\n2. relnoise train: learn from those labels, though many are wrong\n", flush=True)
-        train.run("pcnn", model, dataset=corpus, audit_file=trail, training_flags=["--num_train_epochs", "8"])
+        train.run(
+            "pcnn",
+            model,
+            dataset=corpus,
+            audit_file=trail,
+            training_flags=["--num_train_epochs", "8"],
+            entailment_model="none",
+        )
         _show_corrections(world, trail)
         print("\n3. relnoise extract: reload the model, and find facts that the table lacks\n")
         _show_discoveries(world, model)

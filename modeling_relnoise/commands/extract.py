@@ -19,15 +19,18 @@ def run(
     output_file: str,
     kb: str | None = None,
     ner_model: str | None = None,
+    entities: str | None = None,
+    verify: str | bool = False,
+    threshold: float | None = None,
     overwrite: bool = False,
     encoding: Sequence[str] = (),
     skip_bad_rows: bool = False,
 ) -> None:
     write = writer_for(Path(output_file))
     check_not_among(Path(output_file), path)
-    output = Output(output_file, "facts", overwrite, [model, path, kb])
+    output = Output(output_file, "facts", overwrite, [model, path, kb, entities])
     with reading_flags(encoding, skip_bad_rows, beside(output_file)) as reading:
-        facts = extract_facts(model, path, kb, ner_model, **reading)
+        facts = extract_facts(model, path, kb, ner_model, entities, verify, threshold, **reading)
         write(facts, output)
     new = f", {sum(fact['status'] == 'new' for fact in facts):,} of them new," if kb else ""
     logger.info("Wrote %s facts%s to %s", f"{len(facts):,}", new, output)

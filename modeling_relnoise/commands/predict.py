@@ -14,6 +14,7 @@ from modeling_relnoise.data.writing import write_jsonl
 from modeling_relnoise.hub.loading import load_model
 from modeling_relnoise.models.prediction import Prediction
 from modeling_relnoise.models.schema import InputError
+from modeling_relnoise.supervision.verifier import verified
 
 RECORDS_AT_ONCE = 20_000
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx")
@@ -23,6 +24,8 @@ def run(
     model: str,
     file: str,
     output_file: str,
+    verify: str | bool = False,
+    threshold: float | None = None,
     overwrite: bool = False,
     encoding: Sequence[str] = (),
     skip_bad_rows: bool = False,
@@ -32,9 +35,9 @@ def run(
     output = Output(output_file, "predictions", overwrite, [model, file])
     with reading_flags(encoding, skip_bad_rows, beside(output_file)) as reading:
         records = as_records(file, **reading)
-        predictor = load_model(model).predictor()
+        predictor = verified(load_model(model).predictor(), verify)
         parts = map(from_table, records.with_format("arrow").iter(RECORDS_AT_ONCE))
-        predictions = chain.from_iterable(predictor.predict_columns(columns_of(part)) for part in parts)
+        predictions = chain.from_iterable(predictor.predict_columns(columns_of(part), threshold) for part in parts)
         skipped = reading["skip_bad_rows"]
         write_jsonl(_aligned(predictions, skipped) if isinstance(skipped, list) else predictions, output)
 

@@ -2,33 +2,59 @@
 
 from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
 from datasets import Dataset
+from transformers import PreTrainedTokenizerFast
 
 from modeling_relnoise.data.columns import columns_of
 from modeling_relnoise.data.identity import entity_numbers
+from modeling_relnoise.data.records import SCHEMA
+from modeling_relnoise.data.words import word_tokenizer
 from modeling_relnoise.models.arrays import distinct, number_sets
 from modeling_relnoise.models.columns import Columns
 from modeling_relnoise.models.examples import UNLABELLED, Examples
+from modeling_relnoise.models.pair_processing import PairProcessor
 from modeling_relnoise.models.priors import gaps_between
 from modeling_relnoise.models.processing import RelNoiseProcessor
-from modeling_relnoise.models.schema import InputError
+from modeling_relnoise.models.schema import NO_RELATION, InputError
+
+
+class Mention(NamedTuple):
+    start: int
+    end: int
+    type: str | None
 
 
 @dataclass(frozen=True)
 class Corpus(Examples):
-    """A data set as flat arrays. `entities` numbers each mention's entity."""
+    """A data set as flat arrays. `entities` numbers each mention's entity; `fields` holds any further columns."""
 
     entities: np.ndarray
+    entity_types: list[str]
+    fields: dict[str, list]
 
     @classmethod
     def read(cls, records: Dataset | Columns, processor: RelNoiseProcessor) -> "Corpus":
         columns = records if isinstance(records, Columns) else columns_of(records)
         examples = processor.prepare(columns)
         parts = {each.name: getattr(examples, each.name) for each in fields(examples)}
-        return cls(**parts, entities=entity_numbers(columns)[examples.mentions.listed])
+        further = [name for name in getattr(records, "column_names", ()) if name not in SCHEMA.names]
+        kept = {name: list(cast(Dataset, records)[name]) for name in further}
+        entities = entity_numbers(columns)[examples.mentions.listed]
+        return cls(**parts, entities=entities, entity_types=processor.entity_types, fields=kept)
+
+    @classmethod
+    def of_words(cls, records: Dataset) -> "Corpus":
+        """For work that needs no model: with the data's own labels and types, and words that have no ids."""
+        columns = columns_of(records).spelled_as([NO_RELATION], [])
+        relations = [NO_RELATION, *sorted(set(columns.labels.values) - {None, NO_RELATION})]
+        types = sorted(set(columns.types.values) - {None})
+        return cls.read(
+            records, PairProcessor(PreTrainedTokenizerFast(tokenizer_object=word_tokenizer()), relations, types)
+        )
 
     @cached_property
     def entity_pairs(self) -> np.ndarray:
@@ -51,15 +77,14 @@ class Corpus(Examples):
         return np.bincount(self.bags)[self.bags]
 
     @cached_property
-    def labelled_by_pair(self) -> bool:
-        """Whether the labels look distant: related pairs recur, and keep their labels in every sentence."""
+    def share_labelled_by_pair(self) -> float:
+        """The share of the positives whose entities recur and keep their labels throughout, as distant labels do."""
         # A verdict breaks its bag's uniformity, but says nothing of how the other labels were made.
         given = ~self.reviewed
         positives = self.positives[given[self.positives]]
         pair_sizes = np.bincount(self.entity_pairs, given)[self.entity_pairs[positives]]
-        recurring = pair_sizes > 1
         constant = np.bincount(self.bags, given)[self.bags[positives]] == pair_sizes
-        return bool(recurring.sum() > 0.25 * len(positives) and constant[recurring].mean() > 0.8)
+        return float((constant & (pair_sizes > 1)).sum() / max(len(positives), 1))
 
     @cached_property
     def gaps(self) -> np.ndarray:
@@ -71,9 +96,21 @@ class Corpus(Examples):
         return np.flatnonzero(~self.labels[:, 0])
 
     @cached_property
+    def is_closed_set(self) -> bool:
+        """Whether every example is labelled with a relation, verdicts aside."""
+        return not (self.labels[:, 0] & ~self.reviewed).any()
+
+    @cached_property
     def reviewed(self) -> np.ndarray:
         """Whether a person has given a verdict on any of an example's rows."""
         return np.bincount(self.rows.examples[self.rows.reviewed], minlength=len(self)) > 0
+
+    def mentioned(self, example: int) -> tuple[str, Mention, Mention]:
+        """An example's sentence, head and tail."""
+        spans = self.mentions.characters[self.pairs[example]].tolist()
+        types = [self.entity_types[kind - 1] if kind else None for kind in self.mentions.types[self.pairs[example]]]
+        head, tail = (Mention(start, end, kind) for (start, end), kind in zip(spans, types, strict=True))
+        return self.tokens.texts[self.sentences[example]], head, tail
 
     def require_labels(self) -> None:
         if (missing := self.rows.records[self.rows.labels == UNLABELLED]).size:

@@ -69,7 +69,7 @@ def as_records(
         data: a path, a `Dataset`, a `DataFrame` or a list of dicts.
         negative_label: the label that means no relation, if it is no common spelling of that.
         human_labels: puts a row's `anno_relation_list` in place of its `relation`. It is for scoring only.
-        keep: fields of JSON, Parquet or in-memory rows to keep as further columns, where any row has them.
+        keep: fields to keep as further columns, where any row has them.
         reading: `encoding`, for text that is not UTF-8; `skip_bad_rows`, true or a list to add those rows to.
 
     Returns:
@@ -99,7 +99,7 @@ def as_records(
         batches = list(parquet_batches(file))
         table = reader.of_table(pa.Table.from_batches(batches) if batches else SCHEMA.empty_table())
     else:
-        table = reader.of_rows(*file_rows(file), unit="line")
+        table = reader.of_rows(*file_rows(file, keep), unit="line")
     return from_table(settle_labels(table, file.name, negative_label))
 
 

@@ -6,13 +6,12 @@ from itertools import chain
 
 from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
 
+from modeling_relnoise.models.claims import BRACKETS
 from modeling_relnoise.models.tokens import UNKNOWN, in_parts
 
 # Clitics are cut as GloVe's corpus cuts them, so that "don't" and "do n't" are the same two tokens. Every other
 # mark is a token of its own, whether or not spaces surround it.
 TOKEN = r"(?:[a-z]\.){2,}|\w+?(?=n't\b)|n't\b|'(?:s|re|ve|ll|d|m)\b|\w+|\S"
-# Treebank tokenisation, as in TACRED and NYT, spells brackets out.
-_BRACKETS = {"LRB": "(", "RRB": ")", "LSB": "[", "RSB": "]", "LCB": "{", "RCB": "}"}
 
 
 def word_tokenizer(words: Iterable[str] = ()) -> Tokenizer:
@@ -27,7 +26,7 @@ def word_tokenizer(words: Iterable[str] = ()) -> Tokenizer:
 
 def with_brackets(tokenizer: Tokenizer) -> Tokenizer:
     """Makes the tokenizer read `-LRB-` and its kin as the brackets that they stand for."""
-    steps = [normalizers.Replace(Regex(f"(?i)-{name}-"), bracket) for name, bracket in _BRACKETS.items()]
+    steps = [normalizers.Replace(Regex(f"(?i)-{name}-"), bracket) for name, bracket in BRACKETS.items()]
     own = [] if tokenizer.normalizer is None else [tokenizer.normalizer]
     tokenizer.normalizer = normalizers.Sequence([*steps, *own])
     return tokenizer

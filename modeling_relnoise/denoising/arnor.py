@@ -62,7 +62,7 @@ class ARNOR(Denoiser):
 
     def prepare(self, model: RelNoisePreTrainedModel, corpus: Corpus) -> None:
         model.get_buffer("denoising_head.beta").fill_(BETA[self.form] if self.beta is None else self.beta)
-        self._found = patterns_of(corpus, corpus.positives, model.config.entity_types, self.extractor)
+        self._found = patterns_of(corpus, corpus.positives, self.extractor)
         self._supplied = self._match_supplied(corpus.relations)
 
     def plan(self, evidence: Evidence, previous: Plan) -> Plan:

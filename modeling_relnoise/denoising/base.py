@@ -1,7 +1,8 @@
 """The shape of every denoiser: evidence in, plan out."""
 
+import dataclasses
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Protocol, get_type_hints
 
@@ -43,9 +44,6 @@ class Evidence(Protocol):
     def read(self, examples: np.ndarray, *outputs: str) -> tuple[np.ndarray, ...]:
         """The model's `logits`, `final_logits`, `vectors` or `divergence` for these examples."""
 
-    def held_out(self, plan: Plan, folds: np.ndarray, mask_entities: bool) -> np.ndarray:
-        """[example, relation] probabilities, each from a small new model that followed `plan` on the other folds."""
-
 
 @dataclass
 class Denoiser:
@@ -79,7 +77,12 @@ class Denoiser:
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {each.name: getattr(self, each.name) for each in fields(self)}
+        return {each.name: getattr(self, each.name) for each in dataclasses.fields(self)}
+
+    @property
+    def fields(self) -> list[str]:
+        """Further columns of the training data that it reads from `corpus.fields`."""
+        return []
 
     def check(self, model: RelNoisePreTrainedModel) -> None:
         """Raises `PairingError` if it cannot work with the model, or `InputError` for a bad setting."""
@@ -94,11 +97,15 @@ class Denoiser:
         """The plan for the coming round. All that lasts between rounds belongs in the plan or the head."""
         raise NotImplementedError
 
+    def mend(self, corpus: Corpus, seed: int) -> np.ndarray:
+        """[example, relation] targets for noisy validation data, on which scores are calibrated."""
+        return corpus.labels
+
     def first_round(self, rounds: int) -> int:
         return min(math.ceil(self.warmup * rounds), max(rounds - 1, 1))
 
 
-def build_denoiser(name: str, settings: dict[str, Any]) -> Denoiser:
+def denoiser_class(name: str) -> type[Denoiser]:
     """`name` is a denoiser's own, or `module:Class`."""
     try:
         kind = resolve_name(name) if ":" in name else DENOISERS.get(name)
@@ -106,8 +113,13 @@ def build_denoiser(name: str, settings: dict[str, Any]) -> Denoiser:
         raise InputError(f"cannot import the denoiser {name}: {error}") from error
     if not (isinstance(kind, type) and issubclass(kind, Denoiser)):
         raise InputError(f"unknown denoiser {name!r}; choose from {', '.join(DENOISERS)}, or give module:Class")
+    return kind
+
+
+def build_denoiser(name: str, settings: dict[str, Any]) -> Denoiser:
+    kind = denoiser_class(name)
     types = get_type_hints(kind)
-    check_settings(f"the denoiser {name}", settings, {each.name: types[each.name] for each in fields(kind)})
+    check_settings(f"the denoiser {name}", settings, {each.name: types[each.name] for each in dataclasses.fields(kind)})
     return kind(**settings)
 
 

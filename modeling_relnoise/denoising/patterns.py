@@ -4,22 +4,15 @@ import json
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from modeling_relnoise.data.corpus import Corpus
+from modeling_relnoise.data.corpus import Corpus, Mention
 from modeling_relnoise.data.words import TOKEN
 from modeling_relnoise.models.columns import Categorical
 from modeling_relnoise.models.schema import InputError
 
 _TOKEN = re.compile(TOKEN)
-
-
-class Mention(NamedTuple):
-    start: int
-    end: int
-    type: str | None
 
 
 PatternExtractor = Callable[[str, Mention, Mention], str]
@@ -32,12 +25,8 @@ def words_between(text: str, head: Mention, tail: Mention) -> str:
     return " ".join([_slot(opening, first.type), *words, _slot(closing, last.type)])
 
 
-def patterns_of(corpus: Corpus, examples: np.ndarray, types: list[str], extractor: PatternExtractor) -> Categorical:
-    mentions, type_names = corpus.pairs[examples], [None, *types]
-    spans, kinds = corpus.mentions.characters[mentions].reshape(-1, 2), corpus.mentions.types[mentions].ravel()
-    ends = list(map(Mention, *spans.T.tolist(), map(type_names.__getitem__, kinds.tolist())))
-    texts = map(corpus.tokens.texts.__getitem__, corpus.sentences[examples].tolist())
-    return Categorical.of(map(extractor, texts, ends[0::2], ends[1::2]))
+def patterns_of(corpus: Corpus, examples: np.ndarray, extractor: PatternExtractor) -> Categorical:
+    return Categorical.of(extractor(*corpus.mentioned(example)) for example in examples.tolist())
 
 
 def read_patterns(path: str | Path) -> dict[str, list[str]]:

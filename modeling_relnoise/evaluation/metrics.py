@@ -49,6 +49,29 @@ def sentence_metrics(predicted: np.ndarray, gold: np.ndarray) -> Metrics:
     return {**precision_recall_f1(*counts.sum(axis=1)), "macro_f1": _macro_f1(*counts)}
 
 
+def relation_metrics(
+    predicted: np.ndarray, scores: np.ndarray, gold: np.ndarray, labels: Sequence[str]
+) -> dict[str, Metrics]:
+    """For each relation in use: its rows, precision, recall and F1, and the mean score of its predictions."""
+    table: dict[str, Metrics] = {}
+    for column, (hits, said, true) in enumerate(_relation_counts(predicted, gold).T.tolist(), 1):
+        if said or true:
+            mean_score = float(scores[predicted[:, column], column].mean()) if said else None
+            table[labels[column]] = {"rows": true, **precision_recall_f1(hits, said, true), "mean_score": mean_score}
+    return table
+
+
+def calibration_error(scores: np.ndarray, gold: np.ndarray) -> float:
+    """For each row's best relation, the mean gap between score and accuracy, in ten bins of equal width."""
+    best = np.arange(len(scores)), scores[:, 1:].argmax(axis=1) + 1
+    return binned_gap(scores[best], gold[best])
+
+
+def binned_gap(probabilities: np.ndarray, outcomes: np.ndarray) -> float:
+    bins = (10 * probabilities).astype(np.int64).clip(0, 9)
+    return float(np.abs(np.bincount(bins, probabilities - outcomes)).sum() / len(bins))
+
+
 def semeval_macro_f1(predicted: np.ndarray, gold: np.ndarray, labels: Sequence[str]) -> float | None:
     """The official measure of SemEval-2010 task 8, or None unless the labels look like `Cause-Effect(e1,e2)`.
 

@@ -24,6 +24,7 @@ LOWEST_TRIPLE_SCORE = 0.01
 class Evaluation(NamedTuple):
     metrics: metrics.Metrics
     curve: metrics.PRCurve
+    by_relation: dict[str, metrics.Metrics] | None = None
 
 
 class LabelledSet:
@@ -54,20 +55,23 @@ class LabelledSet:
                 ]
         return merged
 
-    def evaluate(self, predictor: Predictor, threshold: float | None = None) -> Evaluation:
+    def evaluate(
+        self, predictor: Predictor, threshold: float | None = None, logits: np.ndarray | None = None
+    ) -> Evaluation:
         """Without a threshold, it takes the one with the best F1 here, as only validation data may."""
         if isinstance(predictor, JointPredictor):
             return self._triples(predictor, threshold)
-        return self._pairs(predictor, threshold)
+        return self._pairs(predictor, threshold, predictor.logits(self.corpus) if logits is None else logits)
 
-    def _pairs(self, predictor: Predictor, threshold: float | None) -> Evaluation:
+    def _pairs(self, predictor: Predictor, threshold: float | None, logits: np.ndarray) -> Evaluation:
         corpus, gold = self.corpus, self.corpus.labels
-        logits = predictor.logits(corpus)
         scores = self._with_unknown(predictor.bag_scores(logits, np.ones(len(logits), int)))
         eligible = eligible_scores(scores.clip(min=0), predictor.config.multi_label)
         if threshold is None:
             threshold = metrics.best_threshold(eligible[:, 1:], gold[:, 1:])
         figures = metrics.sentence_metrics(eligible > threshold, gold)
+        figures["calibration_error"] = metrics.calibration_error(scores, gold)
+        by_relation = metrics.relation_metrics(eligible > threshold, scores, gold, corpus.relations)
         if (official := metrics.semeval_macro_f1(eligible > threshold, gold, corpus.relations)) is not None:
             figures["semeval_macro_f1"] = official
         if getattr(predictor.config, "bag_pooling", None):
@@ -75,7 +79,8 @@ class LabelledSet:
             figures |= {"sentence_macro_f1": figures["macro_f1"], **metrics.opennre_metrics(scores, facts)}
             scores = scores[corpus.entity_pairs]
         figures |= metrics.bag_metrics(scores, gold, corpus.entity_pairs, threshold)
-        return Evaluation(figures | {"threshold": threshold}, metrics.bag_curve(scores, gold, corpus.entity_pairs))
+        curve = metrics.bag_curve(scores, gold, corpus.entity_pairs)
+        return Evaluation(figures | {"threshold": threshold}, curve, by_relation)
 
     def _pooled(self, predictor: Predictor, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each entity pair's scores, pooled as in training, and its labels."""

@@ -1,4 +1,4 @@
-"""Where pair models get their entities: a knowledge base or a named-entity recogniser."""
+"""Where pair models get their entities: a knowledge base, a list of names or a named-entity recogniser."""
 
 from collections.abc import Callable, Iterator
 
@@ -6,7 +6,9 @@ import torch
 from transformers import AutoConfig, AutoModelForTokenClassification, AutoTokenizer
 
 from modeling_relnoise.data.alignment.knowledge_base import KnowledgeBase
+from modeling_relnoise.data.alignment.lexicon import Lexicon
 from modeling_relnoise.hub.loading import best_device, loading
+from modeling_relnoise.models.prediction import Predictor
 from modeling_relnoise.models.progress_bars import without_weight_bars
 from modeling_relnoise.models.schema import Entity, InputError
 from modeling_relnoise.models.tagging import entities_from_tags
@@ -16,7 +18,23 @@ EntityFinder = Callable[[list[str]], list[list[Entity]]]
 _BATCH_SENTENCES = 32
 
 
-def knowledge_base_finder(kb: KnowledgeBase) -> EntityFinder:
+def entity_finder(
+    model: Predictor, kb: KnowledgeBase | None, ner_model: str | None, lexicon: Lexicon | None
+) -> EntityFinder:
+    if lexicon and ner_model:
+        raise InputError("give either --entities or --ner_model")
+    if not model.needs_entities:
+        if ner_model:
+            raise InputError("this model finds its own entities: leave out --ner_model")
+        return lambda texts: [lexicon.find(text) if lexicon else [] for text in texts]
+    if lexicon:
+        return lambda texts: list(map(lexicon.find, texts))
+    if ner_model:
+        return Tagger(ner_model)
+    if kb is None:
+        raise InputError(
+            "this model needs to be given entities: add --entities, --kb, or --ner_model such as dslim/bert-base-NER"
+        )
     return lambda texts: [kb.link(kb.matcher.find(text)) for text in texts]
 
 

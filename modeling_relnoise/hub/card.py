@@ -159,10 +159,11 @@ After `import modeling_relnoise`, the installed code is used and `trust_remote_c
 
 def _limits(model: PreTrainedModel) -> Iterable[str]:
     yield "It reads one sentence at a time, and knows only the relations above. Expect less on other kinds of text."
-    yield (
-        f"A relation is reported when its score is over {model.config.threshold:.3f}. "
-        "Scores are not calibrated probabilities."
-    )
+    yield f"A relation is reported when its score is over {model.config.threshold:.3f}."
+    if model.config.calibration_offsets:
+        yield "Scores are calibrated for pairs like those of the validation data, and so for its share of related ones."
+    else:
+        yield "Scores are not calibrated probabilities."
     yield "Validation data chooses the round and the threshold, and its labels may be as noisy as the training labels."
     if model.config.closed_set:
         yield "It is a closed-set classifier: it saw no unrelated pair, so it names one of its relations for any pair."

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import torch
 from safetensors import SafetensorError
-from transformers import CONFIG_NAME, AutoConfig, AutoModel, AutoProcessor
+from transformers import CONFIG_NAME, AutoConfig, AutoModel, AutoProcessor, PreTrainedModel, logging
 
 from modeling_relnoise.data.files import AnyPath
 from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
 from modeling_relnoise.models.configuration import RelNoiseConfig
+from modeling_relnoise.models.progress_bars import without_weight_bars
 from modeling_relnoise.models.schema import InputError
 
 
@@ -43,3 +44,19 @@ def load_model(folder_or_id: AnyPath) -> RelNoisePreTrainedModel:
             model.processor = model.processor or AutoProcessor.from_pretrained(folder_or_id, trust_remote_code=False)
             return model.to(best_device())
     raise InputError(f"{folder_or_id} is a {config.model_type} model, not one that relnoise trained")
+
+
+def load_encoder(name: str) -> PreTrainedModel:
+    """Without transformers' report on the task's head, which every encoder leaves behind."""
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    try:
+        with without_weight_bars():
+            encoder, report = AutoModel.from_pretrained(
+                name, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
+            )
+    finally:
+        logging.set_verbosity(verbosity)
+    if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
+        raise ValueError(f"it lacks the weights {missing[0]}")
+    return encoder

@@ -92,7 +92,14 @@ class RelNoisePreTrainedModel(PreTrainedModel):
             >>> model.apply_priors(model(**inputs), inputs).shape
             torch.Size([1, 6])
         """
-        return outputs["logits"]
+        return self.calibrated(outputs["logits"])
+
+    def calibrated(self, logits: Tensor) -> Tensor:
+        logits, offsets = logits.float(), self.config.calibration_offsets
+        return self.config.calibration_scale * logits + logits.new_tensor(offsets or 0)
+
+    def freeze(self) -> None:
+        """Called as training starts, to fix the weights that should not move."""
 
     def predictor(self) -> Predictor:
         if self.processor is None:

@@ -7,6 +7,9 @@ from torch.nn import functional
 
 from .ragged import Ragged
 
+# The logit of a relation that was not asked about.
+RULED_OUT = -30.0
+
 
 class RelationClassifier(nn.Linear):
     def reset_parameters(self) -> None:

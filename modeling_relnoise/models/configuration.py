@@ -24,6 +24,8 @@ class RelNoiseConfig(PreTrainedConfig):
         format_version: the layout of the saved files. An older one is upgraded as it loads; a newer one is refused.
         entity_types: the types that the model knows. Any other is read as the unknown type.
         threshold: a relation is reported when its score is over this.
+        calibration_scale: the last step to a score multiplies the logits by this,
+        calibration_offsets: and adds one of these for each label. Training fits both; empty is uncalibrated.
         closed_set: true if the training data had no unrelated pair, so that the model names a relation for any pair.
         denoising_head: the name of the tensors that a denoiser keeps in the model, if any.
         vocab_size: the rows of the word table.
@@ -45,6 +47,8 @@ class RelNoiseConfig(PreTrainedConfig):
     format_version: int = FORMAT_VERSION
     entity_types: list[str] = field(default_factory=list)
     threshold: float = 0.5
+    calibration_scale: float = 1.0
+    calibration_offsets: list[float] = field(default_factory=list)
     closed_set: bool = False
     denoising_head: str | None = None
     vocab_size: int = 2

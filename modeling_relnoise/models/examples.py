@@ -8,6 +8,7 @@ import numpy as np
 
 from .arrays import distinct, offsets_of, owners, ranges
 from .columns import Columns
+from .mentions import Span
 from .schema import InputError
 from .tokens import Tokens
 
@@ -59,6 +60,11 @@ class Examples:
         first, examples = distinct(mention_pairs[:, 0] * len(mentions.types) + mention_pairs[:, 1])
         rows = Rows(records, pairs, examples, labels, reviewed)
         return Examples(tokens, mentions, mention_pairs[first], rows, columns.texts.codes, relations)
+
+    def pair_in_text(self, example: int) -> tuple[str, Span, Span]:
+        """Its sentence, and the characters of its head and its tail."""
+        head, tail = map(tuple, self.mentions.characters[self.pairs[example]].tolist())
+        return self.tokens.texts[self.sentences[example]], head, tail
 
     def __len__(self) -> int:
         return len(self.pairs)

@@ -5,13 +5,14 @@ from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
+import torch
 
 from .arrays import owners
 from .classifier import probabilities
 from .columns import Categorical, Columns
 from .examples import Examples
 from .joint_processing import JointProcessor
-from .mentions import overlap
+from .mentions import Span, overlap
 from .prediction import Prediction, Predictor, describe_entity, describe_triple
 
 
@@ -45,7 +46,15 @@ class JointPredictor(Predictor):
         for sentence, start, end, kind in zip(sentences, starts, ends, type_ids.tolist(), strict=True):
             entities.append(describe_entity(tokens.texts[sentence], start, end, types[kind]))
             found[sentence]["entities"].append(entities[-1])
-        scores, pair_entities = probabilities(logits, self.config.multi_label).numpy(), pairs.tolist()
+        logits, pair_entities = self.model.calibrated(logits), pairs.tolist()
+
+        def pair_in_text(pair: int) -> tuple[str, Span, Span]:
+            head, tail = pair_entities[pair]
+            return tokens.texts[sentences[head]], (starts[head], ends[head]), (starts[tail], ends[tail])
+
+        if self.verifier:
+            logits = torch.from_numpy(self.verifier(logits.numpy(), pair_in_text))
+        scores = probabilities(logits, self.config.multi_label).numpy()
         for pair, relation, score in self._decisions(scores, threshold):
             head, tail = pair_entities[pair]
             found[sentences[head]]["triples"].append(describe_triple(entities[head], relation, entities[tail], score))

@@ -19,7 +19,7 @@ class JointProcessor(RelNoiseProcessor):
     """Gives whole sentences, with their spellings, entities and BIO tags.
 
     Args:
-        tokenizer, relations, entity_types, multi_label, hash_buckets, class_names, negative_label: as for
+        tokenizer, relations, entity_types, multi_label, hash_buckets, class_names, negative_label, templates: as for
             `RelNoiseProcessor`.
 
     Example:
@@ -29,10 +29,6 @@ class JointProcessor(RelNoiseProcessor):
     """
 
     reads_sentences: ClassVar = True
-
-    def features(self, records: list[Record]) -> dict[str, list]:
-        # Sentences share their spellings within a batch, so they stay records until they are collated.
-        return {name: [cast(dict, record).get(name) for record in records] for name in Record.__annotations__}
 
     def collate(self, features: Mapping[str, list], length: int = 0) -> Batch:
         corpus = self.prepare(Columns.of(cast(list[Record], rows_of(features))))

@@ -97,6 +97,7 @@ class PairModel(RelNoisePreTrainedModel):
         lengths: Tensor | None = None,
         labels: Tensor | None = None,
         weights: Tensor | None = None,
+        name_targets: Tensor | None = None,
         guided: Tensor | None = None,
         bag_sizes: Tensor | None = None,
         output_hidden_states: bool | None = None,
@@ -112,6 +113,7 @@ class PairModel(RelNoisePreTrainedModel):
             lengths: the number of tokens in each window.
             labels: each pair's class number, or [pair, relation] targets from 0 to 1.
             weights: each pair's share in the loss.
+            name_targets: targets for the name scorer, if they are not `labels`.
             guided: the pairs whose attention the guide regularises.
             bag_sizes: groups consecutive pairs into bags, which the loss then pools.
             output_hidden_states: whether to give the tokens' vectors too.
@@ -141,7 +143,11 @@ class PairModel(RelNoisePreTrainedModel):
             output["name_logits"] = self.names(words, layout, distances == 0, types)
 
         if labels is not None:
-            losses = self._losses(output, as_targets(labels, self.config.num_labels), guided, bag_sizes)
+            targets = as_targets(labels, self.config.num_labels)
+            losses = self._losses(output, targets, guided, bag_sizes)
+            if self.names is not None:
+                facts = targets if name_targets is None else name_targets
+                losses = losses + relation_loss(output["name_logits"], facts, self.config.multi_label)
             losses = losses if weights is None else losses * weights
             output["loss"] = losses.sum() / max(len(spans if bag_sizes is None else bag_sizes), 1)
         if self.config.output_hidden_states if output_hidden_states is None else output_hidden_states:
@@ -155,7 +161,7 @@ class PairModel(RelNoisePreTrainedModel):
             logits = favour_relations(logits, prior, config.multi_label)
         if outputs.name_logits is not None:
             logits = mix_names(logits, outputs.name_logits, config.name_weight, config.multi_label)
-        return logits
+        return self.calibrated(logits)
 
     def _embed_types(self, entity_types: Tensor) -> Tensor:
         if self.types is None:
@@ -187,8 +193,6 @@ class PairModel(RelNoisePreTrainedModel):
             bags = Ragged(bag_sizes, len(targets))
             pooled = pool_bags(output["logits"], bags, self.config.bag_pooling)
             losses = bags.spread(relation_loss(pooled, bags.mean(targets), multi_label) / bag_sizes)
-        if self.names is not None:
-            losses = losses + relation_loss(output["name_logits"], targets, multi_label)
         if isinstance(self.denoising_head, AttentionGuide) and guided is not None:
             losses = losses + self.denoising_head(output["divergence"]) * guided
         return losses

@@ -13,7 +13,7 @@ from .arrays import ranges
 from .columns import Columns
 from .examples import Examples
 from .processing import Batch, RelNoiseProcessor, tensors
-from .schema import Record
+from .schema import Record, Wording
 
 
 class PairProcessor(RelNoiseProcessor):
@@ -22,7 +22,7 @@ class PairProcessor(RelNoiseProcessor):
     To fit `max_length` it gives up context first, then the middle of the words between. It never cuts an entity.
 
     Args:
-        tokenizer, relations, entity_types, multi_label, hash_buckets, class_names, negative_label: as for
+        tokenizer, relations, entity_types, multi_label, hash_buckets, class_names, negative_label, templates: as for
             `RelNoiseProcessor`.
         context_tokens: tokens kept on either side of the entities.
         max_length: tokens kept in all.
@@ -47,8 +47,11 @@ class PairProcessor(RelNoiseProcessor):
         hash_buckets: int = 0,
         class_names: list[str] | None = None,
         negative_label: str | None = None,
+        templates: dict[str, Wording] | None = None,
     ) -> None:
-        super().__init__(tokenizer, relations, entity_types, multi_label, hash_buckets, class_names, negative_label)
+        super().__init__(
+            tokenizer, relations, entity_types, multi_label, hash_buckets, class_names, negative_label, templates
+        )
         self.context_tokens = context_tokens
         self.max_length = max_length
 
@@ -83,15 +86,6 @@ class PairProcessor(RelNoiseProcessor):
         if "labels" in features:
             batch["labels"] = torch.from_numpy(np.array(features["labels"]))
         return batch
-
-    def units(self, corpus: Examples) -> np.ndarray:
-        return np.arange(len(corpus))
-
-    def units_of(self, corpus: Examples, examples: np.ndarray) -> np.ndarray:
-        return examples
-
-    def examples(self, corpus: Examples, units: np.ndarray) -> np.ndarray:
-        return units
 
     def lengths(self, corpus: Examples, units: np.ndarray) -> np.ndarray:
         start, cut_start, cut_end, end = self._windows(corpus, units)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from itertools import islice
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from transformers import Pipeline, PreTrainedModel
 
@@ -30,6 +30,7 @@ class RelationExtractionPipeline(Pipeline):
     Args:
         model: a relnoise model.
         processor: needed only if the model has none.
+        verify: an entailment model, its folder or Hub id, or true for the default one, to check each candidate.
         kwargs: those of any pipeline, such as `device`, and defaults for the options of a call.
 
     Example:
@@ -38,15 +39,21 @@ class RelationExtractionPipeline(Pipeline):
         ['born_in']
     """
 
+    # Set where relnoise is installed, since a fast model does not ship the entailment model's code.
+    verified: ClassVar[Any] = None
     # The model brings its processor.
     _load_processor = _load_tokenizer = False
     _load_image_processor = _load_video_processor = _load_feature_extractor = False
 
-    def __init__(self, model: PreTrainedModel, processor: RelNoiseProcessor | None = None, **kwargs: Any) -> None:
+    def __init__(
+        self, model: PreTrainedModel, processor: RelNoiseProcessor | None = None, verify: Any = None, **kwargs: Any
+    ) -> None:
         if not hasattr(model, "predictor"):
             raise InputError(f"relation-extraction needs a relnoise model, not a {type(model).__name__}")
         model.processor = processor or model.processor
-        self.predictor = model.predictor()
+        if verify and not self.verified:
+            raise InputError("verify needs the relnoise package: install it, and `import modeling_relnoise`")
+        self.predictor = self.verified(model.predictor(), verify) if verify else model.predictor()
         self.options = _chosen(_Options(), kwargs)
         super().__init__(model, processor=model.processor, **kwargs)
 

@@ -1,6 +1,6 @@
 """From records to predictions: the one path behind the pipeline, the commands and evaluation."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any, ClassVar
@@ -30,6 +30,8 @@ class Predictor:
     """The task of classifying given pairs. `model.predictor()` gives the one for a model's task."""
 
     needs_entities: ClassVar[bool] = True
+    # Gives checked logits for final ones, and a function from a row of them to its sentence and spans.
+    verifier: Callable[[np.ndarray, Callable], np.ndarray] | None = None
 
     def __init__(self, model: PreTrainedModel, processor: RelNoiseProcessor) -> None:
         self.model = model
@@ -70,7 +72,11 @@ class Predictor:
 
     def logits(self, corpus: Examples, units: np.ndarray | None = None) -> np.ndarray:
         units = self.processor.units(corpus) if units is None else units
-        return self.read(corpus, units, ["final_logits"])["final_logits"]
+        logits = self.read(corpus, units, ["final_logits"])["final_logits"]
+        if self.verifier is None:
+            return logits
+        examples = self.processor.examples(corpus, units)
+        return self.verifier(logits, lambda row: corpus.pair_in_text(examples[row]))
 
     def bag_scores(self, logits: np.ndarray, sizes: Sequence[int] | np.ndarray) -> np.ndarray:
         """[bag, relation] probabilities of consecutive rows, pooled as the model was trained to."""

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import wraps
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 import torch
@@ -16,7 +16,7 @@ from .configuration import shipped_name
 from .examples import UNLABELLED, Examples
 from .names import negative_labels
 from .queries import ROW_KEYS, read_labelled
-from .schema import NO_RELATION, InputError, Record
+from .schema import NO_RELATION, InputError, Record, Wording
 from .tokens import Tokens
 
 logger = logging.get_logger(__name__)
@@ -64,6 +64,7 @@ class RelNoiseProcessor(ProcessorMixin, SequenceFeatureExtractor):
         hash_buckets: how many buckets the words that the tokenizer does not list are hashed into; 0 for none.
         class_names: what the numbers in a data set's `ClassLabel` column stand for.
         negative_label: what the training data called no relation, if it was no common spelling of `NA`.
+        templates: each relation's `templates`, and any of `head_types`, `tail_types` and `symmetric`.
     """
 
     # The arguments that `build_model` takes as settings.
@@ -80,6 +81,7 @@ class RelNoiseProcessor(ProcessorMixin, SequenceFeatureExtractor):
         hash_buckets: int = 0,
         class_names: list[str] | None = None,
         negative_label: str | None = None,
+        templates: dict[str, Wording] | None = None,
     ) -> None:
         super().__init__(tokenizer)
         self.relations = relations
@@ -88,6 +90,7 @@ class RelNoiseProcessor(ProcessorMixin, SequenceFeatureExtractor):
         self.hash_buckets = hash_buckets
         self.class_names = class_names
         self.negative_label = negative_label
+        self.templates = templates or {}
 
     def __call__(
         self,
@@ -122,7 +125,7 @@ class RelNoiseProcessor(ProcessorMixin, SequenceFeatureExtractor):
         if isinstance(text, Sequence) and not isinstance(text, str) and entity_spans is None:
             return_tensors = return_tensors or "pt"
         features = self._features(rows, getattr(text, "features", {}))
-        if return_tensors or (padding and not self.reads_sentences):
+        if return_tensors or (padding and "input_ids" in features):
             batch = self.collate(features, self.max_length if padding == "max_length" else 0)
             if return_tensors:
                 return BatchFeature(batch, return_tensors)
@@ -150,6 +153,10 @@ class RelNoiseProcessor(ProcessorMixin, SequenceFeatureExtractor):
         tokens = Tokens.of(columns.texts.values, backend, self.hash_buckets)
         return Examples.of(columns, tokens, self.relations, self.entity_types)
 
+    def ids_of(self, text: str) -> list[int]:
+        """Its tokens, as they would be in the middle of a sentence."""
+        return Tokens.of([f" {text}"], self.tokenizer.backend_tokenizer, self.hash_buckets).ids.tolist()
+
     def labels(self, corpus: Examples, examples: np.ndarray) -> Batch:
         """The examples' `labels`, or nothing if a row has none."""
         if UNLABELLED in corpus.rows.labels:
@@ -160,8 +167,8 @@ class RelNoiseProcessor(ProcessorMixin, SequenceFeatureExtractor):
         return {"labels": known.argmax(dim=1).masked_fill(known.sum(dim=1) == 0, IGNORED)}
 
     def features(self, records: list[Record]) -> dict[str, list]:
-        """Columns of plain values, which a data set can hold."""
-        raise NotImplementedError
+        """Columns of plain values, which a data set can hold. By default they stay records until they are collated."""
+        return {name: [cast(dict, record).get(name) for record in records] for name in Record.__annotations__}
 
     def collate(self, features: Mapping[str, list], length: int = 0) -> Batch:
         """Those columns as tensors, padded to at least `length`."""
@@ -169,18 +176,18 @@ class RelNoiseProcessor(ProcessorMixin, SequenceFeatureExtractor):
 
     def units(self, corpus: Examples) -> np.ndarray:
         """What batches are made of: examples for a pair model, sentences for the joint model."""
-        raise NotImplementedError
+        return np.arange(len(corpus))
 
     def units_of(self, corpus: Examples, examples: np.ndarray) -> np.ndarray:
         """The unit that holds each example."""
-        raise NotImplementedError
+        return examples
 
     def examples(self, corpus: Examples, units: np.ndarray) -> np.ndarray:
         """The examples that a batch of these units scores, in order."""
-        raise NotImplementedError
+        return units
 
     def lengths(self, corpus: Examples, units: np.ndarray) -> np.ndarray:
-        """The number of tokens in each unit."""
+        """How long each unit is, for batching like with like."""
         raise NotImplementedError
 
     def batch(self, corpus: Examples, units: np.ndarray) -> Batch:

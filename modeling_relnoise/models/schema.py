@@ -52,3 +52,12 @@ class Record(_Sentence, total=False):
 
     source: str | None
     offset: int | None
+
+
+class Wording(TypedDict, total=False):
+    """What is known of a relation. Of several `templates` the best counts; without types, any type will do."""
+
+    templates: list[str]
+    head_types: list[str]
+    tail_types: list[str]
+    symmetric: bool

@@ -1,157 +1,167 @@
-"""Evidence from a model that never saw the labels: does the sentence entail the relation, put into words?
+"""A source that never saw the labels: does the sentence entail the relation, put into words?"""
 
-After Sainz et al. (2021), "Label Verbalization and Entailment for Effective Zero- and Few-Shot Relation Extraction".
-"""
-
-import hashlib
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
-from operator import itemgetter
-from pathlib import Path
-from typing import NamedTuple
+import logging
 
 import numpy as np
-import torch
-from huggingface_hub.constants import HF_HOME
-from tqdm.auto import tqdm
-from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer, PreTrainedConfig
+from scipy.special import expit
 
+from modeling_relnoise.data.corpus import Corpus
 from modeling_relnoise.data.files import AnyPath
-from modeling_relnoise.hub.loading import loading
-from modeling_relnoise.models.mentions import Span
-from modeling_relnoise.models.progress_bars import without_weight_bars
-from modeling_relnoise.models.schema import InputError
-from modeling_relnoise.supervision.score_cache import ScoreCache
-from modeling_relnoise.supervision.templates import Templates
+from modeling_relnoise.hub.defaults import DEFAULT_MODEL
+from modeling_relnoise.hub.scripts import foreign_script
+from modeling_relnoise.models.arrays import distinct
+from modeling_relnoise.models.names import keyword
+from modeling_relnoise.supervision.decoys import decoy_cells
+from modeling_relnoise.supervision.linear import Features, LinearModel
+from modeling_relnoise.supervision.profiles import Profile
+from modeling_relnoise.supervision.source import Source
+from modeling_relnoise.supervision.teacher import Teacher
+from modeling_relnoise.supervision.template_trials import Trial, report, try_templates
+from modeling_relnoise.supervision.templates import Templates, guess_templates, read_templates, wordings_for
 
-# Tokens kept on each side of each entity. The rest of a sentence costs time and adds no accuracy.
-CONTEXT_TOKENS = 10
-# Claims tokenised and sorted by length together, which bounds memory.
-_CHUNK_CLAIMS = 4096
-# A CPU slows down once a batch outgrows its cache.
-_CPU_BATCH, _ACCELERATOR_BATCH = 16, 256
+logger = logging.getLogger(__name__)
 
-ModelInput = dict[str, list[int]]
-
-
-class Claim(NamedTuple):
-    """That `text` states `relation` from `head` to `tail`, which are end-exclusive spans of characters."""
-
-    text: str
-    head: Span
-    tail: Span
-    relation: str
+MAX_CLAIMS = 32_000
+# Shares of the budget: for trying templates, and at most for the given labels. The rest goes to other relations.
+TRIAL_SHARE, LABEL_SHARE = 0.2, 0.55
+# Other relations that are less likely than this are not worth a claim.
+LEAST_INTEREST = 0.01
+# Of a relation with n labels, this many times the root of n further examples are sought first.
+SEARCH_DEPTH = 20
+# The quick model learns the teacher's log-odds divided by this, since they are too extreme to be probabilities.
+TEMPERATURE = 2.5
 
 
-class Entailment:
-    """Scores claims with a natural language inference model, from the Hub or a folder.
+class Entailment(Source):
+    """Reads the given labels first and then the likeliest other relations, within a budget of claims."""
 
-    Scores are cached in `cache_dir`, by default under the Hugging Face home, so an interrupted run resumes.
-    The cache holds digests and numbers, never text.
-    """
+    name = "entailment"
+    votes_twice = counts_errors = True
 
     def __init__(
         self,
-        model_id: AnyPath,
-        templates_file: AnyPath | None = None,
-        cache_dir: AnyPath | None = None,
-        device: str | torch.device = "cpu",
+        model: AnyPath | Teacher = DEFAULT_MODEL,
+        templates: Templates | None = None,
+        max_claims: int = MAX_CLAIMS,
+        seed: int = 0,
+        wanted: np.ndarray | None = None,
     ) -> None:
-        self.templates = Templates(templates_file)
-        with loading(model_id, "the entailment model"):
-            config = AutoConfig.from_pretrained(model_id, trust_remote_code=False)
-        self._entailment_index = _entailment_index(config, model_id)
-        with loading(model_id, "the entailment model"), torch.random.fork_rng(devices=[]), without_weight_bars():
-            # A "</s>" in a user's sentence is text, not a separator.
-            self.tokenizer = AutoTokenizer.from_pretrained(model_id, split_special_tokens=True, trust_remote_code=False)
-            self.model = AutoModelForSequenceClassification.from_pretrained(
-                model_id, dtype=torch.float32, trust_remote_code=False
+        """`wanted` marks the examples that it should spend claims on; by default all."""
+        self.model = model
+        self.given = read_templates(templates)
+        self.max_claims = max_claims
+        self.seed = seed
+        self.wanted = wanted
+        self.trials: list[Trial] = []
+
+    @property
+    def title(self) -> str:
+        return "the entailment model"
+
+    def try_templates(self, corpus: Corpus) -> None:
+        if unknown := [name for name in self.given if keyword(name) not in map(keyword, corpus.relations)]:
+            logger.warning("There are templates for %s, which no row has as its label.", ", ".join(unknown))
+        wordings = wordings_for(corpus.relations[1:], self.given)
+        mute = [name for name, wording in wordings.items() if not wording["templates"] and not guess_templates(name)]
+        if len(mute) == len(wordings):
+            self.excuse = f"labels such as {mute[0]!r} do not say what they mean; give each a sentence with --templates"
+            return
+        if mute:
+            logger.warning(
+                "The entailment model cannot read %s: give each a sentence with --templates", ", ".join(mute)
             )
-        self._max_tokens = min(self.tokenizer.model_max_length, getattr(config, "max_position_embeddings", np.inf))
-        self._identity = _fingerprint(self.model, self._entailment_index)
-        self.model.to(device)
-        self._batch_size = _CPU_BATCH if self.model.device.type == "cpu" else _ACCELERATOR_BATCH
-        self._cache = ScoreCache(Path(cache_dir or Path(HF_HOME, "relnoise")) / "entailment.sqlite")
+        self.teacher = self.model if isinstance(self.model, Teacher) else Teacher(self.model)
+        if script := foreign_script(self.teacher.predictor.processor.tokenizer, corpus.tokens.texts):
+            self.excuse = f"it cannot read {script} text; name a model that can with --entailment_model"
+            return
+        rng = np.random.default_rng(self.seed)
+        self.trials = try_templates(self.teacher, corpus, wordings, int(TRIAL_SHARE * self.max_claims), rng)
+        logger.info("%s", report(self.trials))
+        for trial in self.trials:
+            for template in trial.backwards:
+                message = "The template %r for %s seems to have head and tail the wrong way round, so they are swapped."
+                logger.warning(message, template, trial.relation)
 
-    def score(self, claims: Sequence[Claim]) -> np.ndarray:
-        """For each claim, the probability that its sentence states the relation, by the template that fits best."""
-        counts = np.array([len(self.templates[claim.relation]) for claim in claims], dtype=int)
-        scores: list[float] = []
-        with tqdm(total=int(counts.sum()), desc="Entailment", unit=" hypotheses", disable=None) as progress:
-            for start in range(0, len(claims), _CHUNK_CLAIMS):
-                scores += self._cached_scores(self._encode(claims[start : start + _CHUNK_CLAIMS]), progress)
-        return np.maximum.reduceat(np.array(scores), counts.cumsum() - counts)
+    def vote(self, corpus: Corpus) -> np.ndarray:
+        self.try_templates(corpus)
+        self._by_column = {corpus.relations.index(trial.relation): trial for trial in self.trials}
+        self._spent = sum(trial.row_scores.size + trial.decoy_scores.size for trial in self.trials)
+        votes = np.full(corpus.labels.shape, np.nan, np.float32)
+        for column, trial in self._by_column.items():
+            votes[trial.rows, column] = _pooled(trial, trial.row_scores)
+            votes[trial.decoys, column] = _pooled(trial, trial.decoy_scores)
+        profile = Profile.of(votes, corpus.labels, decoy_cells(corpus))
+        if profile is None or profile.is_useless:
+            self.excuse = self.excuse or "it scores a sample of the labels no higher than other relations"
+            return np.full_like(votes, np.nan)
+        self._decoy_votes = profile.decoy
+        rows, columns = np.nonzero(self._unasked(votes) & corpus.labels)
+        order = _evenly_by_relation(columns, np.random.default_rng(self.seed))
+        self._ask(corpus, votes, rows[order], columns[order], LABEL_SHARE * self.max_claims, "Reading the labels")
+        return votes
 
-    def _encode(self, claims: Sequence[Claim]) -> list[ModelInput]:
-        """One input for each template of each claim."""
-        premises, hypotheses = map(list, zip(*self._sentence_pairs(claims), strict=True))
-        columns = self.tokenizer(premises, hypotheses, verbose=False)
-        for ids, hypothesis in zip(columns["input_ids"], hypotheses, strict=True):
-            if len(ids) > self._max_tokens:
-                raise InputError(
-                    f"the names or the template in {hypothesis[:80]!r} are too long for the entailment model: "
-                    f"{len(ids)} tokens with their context, and it reads {self._max_tokens}"
-                )
-        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    def vote_again(self, corpus: Corpus, votes: np.ndarray, pred_probs: np.ndarray) -> np.ndarray:
+        votes = votes.copy()
+        interest = _interest(pred_probs * (self._unasked(votes) & ~corpus.labels), corpus.labels)
+        rows, columns = np.nonzero(interest > LEAST_INTEREST)
+        order = np.argsort(-interest[rows, columns], kind="stable")
+        self._ask(corpus, votes, rows[order], columns[order], self.max_claims - self._spent, "Trying other relations")
+        self.asked = ~np.isnan(votes)
+        unread = self._unasked(votes) & corpus.labels
+        if unread.any():
+            self._carry(corpus, votes, unread)
+        # A relation that nothing else speaks for would most likely have scored as a decoy does.
+        readable = np.isin(np.arange(votes.shape[1]), list(self._by_column))
+        return np.where(np.isnan(votes) & ~corpus.labels & readable, self._decoy_votes.astype(np.float32), votes)
 
-    def _sentence_pairs(self, claims: Sequence[Claim]) -> Iterator[tuple[str, str]]:
-        texts = list(dict.fromkeys(claim.text for claim in claims))
-        encoded = self.tokenizer(texts, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
-        tokens = dict(zip(texts, encoded["offset_mapping"], strict=True))
-        for text, head, tail, relation in claims:
-            premise = excerpt(text, tokens[text], head, tail)
-            for hypothesis in self.templates.hypotheses(relation, text[slice(*head)], text[slice(*tail)]):
-                yield premise, hypothesis
+    def _unasked(self, votes: np.ndarray) -> np.ndarray:
+        cells = np.isnan(votes) & np.isin(np.arange(votes.shape[1]), list(self._by_column))
+        return cells if self.wanted is None else cells & self.wanted[:, None]
 
-    def _cached_scores(self, inputs: list[ModelInput], progress: tqdm) -> list[float]:
-        keys = [hashlib.sha256(self._identity + str(row["input_ids"]).encode()).digest() for row in inputs]
-        distinct = dict(zip(keys, inputs, strict=True))
-        known = self._cache.read(distinct)
-        missing = sorted((key for key in distinct if key not in known), key=lambda key: len(distinct[key]["input_ids"]))
-        progress.update(len(keys) - len(missing))
-        for start in range(0, len(missing), self._batch_size):
-            batch = missing[start : start + self._batch_size]
-            scores = dict(zip(batch, self._probabilities([distinct[key] for key in batch]), strict=True))
-            self._cache.write(scores)
-            known |= scores
-            progress.update(len(batch))
-        return [known[key] for key in keys]
+    def _ask(
+        self, corpus: Corpus, votes: np.ndarray, rows: np.ndarray, columns: np.ndarray, budget: float, title: str
+    ) -> None:
+        """Fills in the votes for these cells, in order, as far as the budget goes."""
+        prices = np.zeros(votes.shape[1], np.int64)
+        prices[list(self._by_column)] = [len(trial.templates) for trial in self.trials]
+        affordable = prices[columns].cumsum() <= budget
+        rows, columns = rows[affordable], columns[affordable]
+        self._spent += int(prices[columns].sum())
+        trials = [self._by_column[column] for column in columns]
+        questions = [(row, trial.templates) for row, trial in zip(rows, trials, strict=True)]
+        votes[rows, columns] = list(map(_pooled, trials, self.teacher.ask(corpus, questions, title)))
 
-    @torch.inference_mode()
-    def _probabilities(self, inputs: list[ModelInput]) -> list[float]:
-        logits = self.model(**self.tokenizer.pad(inputs, return_tensors="pt").to(self.model.device)).logits
-        # In double precision, so that confident claims keep their order.
-        return logits.cpu().double().softmax(-1)[:, self._entailment_index].tolist()
-
-
-def excerpt(text: str, tokens: Sequence[Span], head: Span, tail: Span, context: int = CONTEXT_TOKENS) -> str:
-    """Both entities with `context` tokens on each side, joined by an ellipsis if they lie further apart."""
-
-    def widened(start: int, end: int) -> Span:
-        first = bisect_right(tokens, start, key=itemgetter(1))
-        stop = bisect_left(tokens, end, key=itemgetter(0))
-        kept = [(start, end), *tokens[max(first - context, 0) : stop + context]]
-        return min(span[0] for span in kept), max(span[1] for span in kept)
-
-    (start, gap_start), (gap_end, end) = sorted([widened(*head), widened(*tail)])
-    if not text[gap_start:gap_end].strip():
-        return text[start : max(gap_start, end)].strip()
-    return f"{text[start:gap_start].strip()} ... {text[gap_end:end].strip()}"
-
-
-def _entailment_index(config: PreTrainedConfig, model_id: AnyPath) -> int:
-    for index, label in config.id2label.items():
-        if label.casefold().startswith("entail"):
-            return index
-    raise InputError(
-        f"{model_id} has no 'entailment' label, only {', '.join(list(config.id2label.values())[:5])}; "
-        "give a natural language inference model, such as cross-encoder/nli-deberta-v3-xsmall"
-    )
+    def _carry(self, corpus: Corpus, votes: np.ndarray, unread: np.ndarray) -> None:
+        """A quick model learns the teacher's opinion of the labels that it has read, and gives it on the others."""
+        read = self.asked & corpus.labels
+        examples, others = np.flatnonzero(read.any(axis=1)), np.flatnonzero(unread.any(axis=1))
+        logger.info(
+            "The entailment model read %s labels, and a quick model carries its opinion to the other %s.",
+            f"{read.sum():,}",
+            f"{unread.sum():,}",
+        )
+        targets = expit(np.nan_to_num(votes[examples]) / TEMPERATURE)
+        student = LinearModel.fit(Features(corpus, examples), examples, targets, read[examples])
+        votes[unread] = TEMPERATURE * student.log_odds(others)[unread[others]]
 
 
-def _fingerprint(model: torch.nn.Module, entailment_index: int) -> bytes:
-    """Identify a model by its weights: a Hub id or a folder can hold another model tomorrow."""
-    digest = hashlib.sha256(bytes([entailment_index]))
-    for weights in model.parameters():
-        digest.update(weights.detach().contiguous().numpy().data)
-    return digest.digest()
+def _pooled(trial: Trial, scores: np.ndarray) -> np.ndarray:
+    """A user's templates are alternatives, of which the best counts. Guesses are rough, and their mean is safer."""
+    return scores.mean(axis=-1) if trial.guessed else scores.max(axis=-1)
+
+
+def _interest(pred_probs: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The probabilities, but each relation's likeliest rows of no relation go first, or rare ones would get no turn."""
+    unrelated = np.flatnonzero(labels[:, 0])
+    for column, count in zip(pred_probs.T, labels.sum(axis=0), strict=True):
+        likeliest = unrelated[np.argsort(-column[unrelated], kind="stable")[: int(SEARCH_DEPTH * count**0.5)]]
+        column[likeliest] += column[likeliest] > 0
+    return pred_probs
+
+
+def _evenly_by_relation(columns: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """An order in which each relation takes its turn, so that a budget runs out on the common ones."""
+    shuffled = rng.permutation(len(columns))
+    by_relation = shuffled[np.argsort(columns[shuffled], kind="stable")]
+    first, groups = distinct(columns[by_relation])
+    return by_relation[np.argsort(np.arange(len(columns)) - first[groups], kind="stable")]

@@ -9,10 +9,10 @@ from difflib import get_close_matches
 from typing import Any
 
 import torch
-from transformers import HfArgumentParser, TrainingArguments
+from transformers import HfArgumentParser, IntervalStrategy, TrainingArguments
 
+from modeling_relnoise import processes
 from modeling_relnoise.models.schema import InputError
-from modeling_relnoise.training import processes
 from modeling_relnoise.training.recipes import Recipe
 
 logger = logging.getLogger(__name__)
@@ -34,12 +34,14 @@ class RelNoiseTrainingArguments(TrainingArguments):
         denoiser: "crossfit", "dcre", "arnor", "rl", "random", "none", or your own as `module:Class`.
         denoiser_settings: its settings.
         negatives_per_positive: each round draws this many no-relation examples for each positive.
+        balance: a relation that is n times rarer than the commonest is drawn n to this power times as often.
+        derived_negatives: the share of the positives that each batch turns into denials and mere mentions.
         backbone_learning_rate: the learning rate of a Hub encoder.
         cuda_graphs: on one GPU in full precision, replay PCNN's step as a CUDA graph.
         overwrite_output_dir: replace the model and checkpoints that `output_dir` holds.
         keep_checkpoints: keep them once the finished model is saved.
 
-    The denoiser, learning rate, batch size, number of epochs and weight decay default to the model's recipe.
+    Those left at `None`, with the learning rate, batch size, epochs and weight decay, follow the model's recipe.
 
     Example:
         >>> RelNoiseTrainingArguments("out", denoiser="dcre", denoiser_settings={"form": "paper"}).denoiser
@@ -49,6 +51,8 @@ class RelNoiseTrainingArguments(TrainingArguments):
     denoiser: str | None = _flag(None, "none, dcre, arnor, rl, crossfit or random. Default: from the model's recipe.")
     denoiser_settings: dict | str | None = field(default=None, metadata={"help": "Its settings, as a JSON object."})
     negatives_per_positive: float = _flag(1.0, "Each round draws this many no-relation examples for each positive.")
+    balance: float | None = _flag(None, "From 0 to 1: how far rare relations are drawn more often.")
+    derived_negatives: float | None = _flag(None, "The share of positives turned into denials and mere mentions.")
     backbone_learning_rate: float = _flag(5e-5, "The learning rate of a Hub encoder.")
     cuda_graphs: bool = _flag(True, "On one GPU in full precision, replay PCNN's step as a CUDA graph.")
     overwrite_output_dir: bool = _flag(False, "Replace the model and checkpoints that output_dir holds.")
@@ -78,6 +82,9 @@ class RelNoiseTrainingArguments(TrainingArguments):
             self.denoiser_settings = json.loads(self.denoiser_settings)
         if (self.learning_rate or 0) < 0:
             raise InputError(f"learning_rate must be at least 0, not {self.learning_rate}")
+        for name in ("balance", "derived_negatives"):
+            if not 0 <= (getattr(self, name) or 0) <= 1:
+                raise InputError(f"{name} must be from 0 to 1, not {getattr(self, name)}")
         if unsupported := [name for name in _UNSUPPORTED if getattr(self, name)]:
             raise InputError(f"relnoise does not support {unsupported[0]}")
         for kind in ("logging", "eval", "save"):
@@ -123,8 +130,12 @@ def own_arguments(given: TrainingArguments | None, recipe: Recipe) -> Any:
             logger.info("The stock learning rate is for Transformers; this model takes %s.", recipe.learning_rate)
             args.learning_rate = None
     args.denoiser = args.denoiser or recipe.denoiser
-    args.learning_rate = recipe.learning_rate if args.learning_rate is None else args.learning_rate
-    args.weight_decay = recipe.weight_decay if args.weight_decay is None else args.weight_decay
+    for name in ("learning_rate", "weight_decay", "balance", "derived_negatives"):
+        if getattr(args, name) is None:
+            setattr(args, name, getattr(recipe, name))
+    if recipe.max_rounds == 1 and not args.num_train_epochs and args.eval_strategy == "epoch":
+        # There is no round to choose, and a slow model's validation is slow too.
+        args.eval_strategy = IntervalStrategy.NO
     args.per_device_train_batch_size = args.per_device_train_batch_size or recipe.batch_size
     return args
 

@@ -5,7 +5,6 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
 import torch
 from datasets import Dataset
 from transformers import PreTrainedConfig, set_seed
@@ -15,41 +14,57 @@ from modeling_relnoise.data.corpus import Corpus
 from modeling_relnoise.data.labels import check_negative_label, has_negatives, labelled_records
 from modeling_relnoise.data.reading import Data, as_records
 from modeling_relnoise.data.settings import check_settings
-from modeling_relnoise.data.vectors import read_word_vectors
+from modeling_relnoise.hub.defaults import DEFAULT_MODEL, is_off
 from modeling_relnoise.hub.loading import load_model
 from modeling_relnoise.hub.registry import MODELS
+from modeling_relnoise.hub.word_vectors import load_word_vectors
 from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
 from modeling_relnoise.models.columns import Categorical, Columns
+from modeling_relnoise.models.modeling_entailment import EntailmentForEntityPairClassification
 from modeling_relnoise.models.pair_model import PairModel
 from modeling_relnoise.models.processing import RelNoiseProcessor
 from modeling_relnoise.models.schema import NO_RELATION, InputError
+from modeling_relnoise.supervision.templates import Templates, read_templates
+from modeling_relnoise.training.calibration import UNCALIBRATED
+from modeling_relnoise.training.entailment_building import fitted_model, zero_shot_model
 from modeling_relnoise.training.recipes import pair_settings
 from modeling_relnoise.training.vocabulary import Vocabulary, of_backbone, of_saved_model, of_vectors
 
-_FROM_THE_DATA = {"format_version", "vocab_size", "backbone", "special_tokens", "entity_types", "denoising_head"}
+_FROM_THE_DATA = {
+    "format_version",
+    "vocab_size",
+    "backbone",
+    "special_tokens",
+    "entity_types",
+    "denoising_head",
+    "entailment_label",
+}
 _MAY_BE_ZERO = {"trainable_words", "context_tokens", "graph_layers", "hidden_classifier_size"}
 _WORD_TABLES = ("embedder.vectors", "embedder.adjustments")
 
 
 def build_model(
     model: str | Path,
-    dataset: Data,
+    dataset: Data | None = None,
     word_vectors: str | Path | None = None,
     backbone: str | None = None,
     seed: int = 42,
     negative_label: str | None = None,
+    templates: Templates | None = None,
     **settings: Any,
 ) -> tuple[RelNoisePreTrainedModel, RelNoiseProcessor]:
     """A model whose labels, entity types and words fit a data set.
 
     Args:
-        model: "pcnn", "bilstm" or "joint"; or a saved model to fine-tune, which keeps all that it has learned and
-            gains the labels, types and words that are new.
-        dataset: anything that `as_records` reads.
-        word_vectors: a GloVe or word2vec text file.
-        backbone: a Hub encoder, in place of word vectors.
+        model: "pcnn", "bilstm", "joint" or "entailment"; or a saved model to fine-tune, which keeps all that it has
+            learned and gains the labels, types and words that are new.
+        dataset: anything that `as_records` reads. An entailment model with templates needs none.
+        word_vectors: a GloVe or word2vec text file, a Hub encoder to take them from, or "none". By default they
+            come from the default entailment model.
+        backbone: a Hub encoder, in place of word vectors; for the entailment model, an NLI model.
         seed: for the initial weights.
         negative_label: the label that means no relation, if it is no common spelling of that; "NA" if none does.
+        templates: each relation as a sentence, in a JSON file or a dict. The model stores them.
         settings: fields of the model's config or arguments of its processor. They win over what the data suggests.
 
     Returns:
@@ -61,14 +76,22 @@ def build_model(
         ['NA', 'based_in', 'born_in', 'founded', 'lives_in', 'works_for']
     """
     saved = None if model in MODELS else load_model(model)
-    if sum(source is not None for source in (saved, word_vectors, backbone)) > 1:
+    if sum(not is_off(source) for source in (saved and model, word_vectors, backbone)) > 1:
         raise InputError("give only one of a saved model, word vectors and a backbone: each brings its own words")
     model_class = type(saved) if saved else MODELS[str(model)]
     config, windows = _split_settings(settings, model_class)
+    wordings, entails = read_templates(templates), model_class is EntailmentForEntityPairClassification
+    if entails and not is_off(word_vectors):
+        raise InputError("the entailment model has its own words, and takes no word vectors")
+    if dataset is None:
+        if saved or not entails:
+            raise InputError("give training data; only a new entailment model can be made of templates alone")
+        return zero_shot_model(backbone, wordings, config)
     if saved:
         _check_shapes(saved, config)
         old = saved.predictor().processor
         negative_label = negative_label or old.negative_label
+        wordings = old.templates | wordings
         windows = {name: getattr(old, name) for name in old.settings} | windows
 
     records = labelled_records(as_records(dataset, negative_label=negative_label))
@@ -78,18 +101,25 @@ def build_model(
     from_data = _labels_and_types(columns, model_class, saved)
     from_data["closed_set"] = not has_negatives(records) and (saved is None or saved.config.closed_set)
 
+    described: dict[str, Any] = {"class_names": _class_names(dataset), "negative_label": negative_label}
+
     set_seed(seed)
+    if entails:
+        teacher = fitted_model(model if saved else backbone, records, wordings, from_data | config, described)
+        return teacher, teacher.predictor().processor
     words = _vocabulary(saved, word_vectors, backbone, columns.texts.values, config.get("word_size"))
     processor = model_class.processor_class(
         words.tokenizer,
         list(from_data["label2id"]),
         from_data["entity_types"],
         hash_buckets=words.hash_buckets,
-        class_names=_class_names(dataset),
-        negative_label=negative_label,
+        templates=wordings,
+        **described,
         **windows,
     )
     defaults = saved.config.to_dict() if saved else {}
+    if saved and saved.config.relations != processor.relations:
+        defaults |= UNCALIBRATED
     if not saved and issubclass(model_class, PairModel):
         name_weight = model_class.config_class.name_weight
         defaults = pair_settings(Corpus.read(columns, processor), name_weight, words.from_scratch)
@@ -160,10 +190,7 @@ def _vocabulary(
         return of_saved_model(saved, texts)
     if backbone:
         return of_backbone(backbone)
-    words, vectors = read_word_vectors(word_vectors) if word_vectors else ([], np.empty((0, size or 50), np.float32))
-    if size not in (None, vectors.shape[1]):
-        raise InputError(f"word_size is {size}, but the word vectors are {vectors.shape[1]} wide")
-    return of_vectors(words, vectors, texts)
+    return of_vectors(*load_word_vectors(word_vectors or DEFAULT_MODEL, texts, size), texts)
 
 
 def _check_shapes(saved: RelNoisePreTrainedModel, settings: dict[str, Any]) -> None:

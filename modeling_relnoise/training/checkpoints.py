@@ -12,11 +12,12 @@ from torch import Tensor, nn
 from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 from transformers.trainer import OPTIMIZER_NAME, TRAINER_STATE_NAME
 
+from modeling_relnoise import processes
 from modeling_relnoise.data.output import replacing
 from modeling_relnoise.hub.export import check_room
 from modeling_relnoise.models.schema import InputError
 from modeling_relnoise.supervision.plan import Plan
-from modeling_relnoise.training import migration, processes
+from modeling_relnoise.training import migration
 from modeling_relnoise.training.arguments import RelNoiseTrainingArguments
 from modeling_relnoise.training.rounds import Rounds
 

@@ -40,7 +40,7 @@ def padded(batch: Batch, capacity: Capacity) -> dict[str, np.ndarray]:
     size, arrays = Capacity.of(batch), {}
     for name, tensor in batch.items():
         length = {"input_ids": capacity.tokens, "bag_sizes": capacity.bags}.get(name, capacity.rows)
-        arrays[name] = np.full((length, *tensor.shape[1:]), name == "labels", tensor.numpy().dtype)
+        arrays[name] = np.full((length, *tensor.shape[1:]), name in ("labels", "name_targets"), tensor.numpy().dtype)
         arrays[name][: len(tensor)] = tensor.numpy()
     arrays["spans"][size.rows :, :, 1] = 1
     arrays["weights"] *= capacity.bags / size.bags

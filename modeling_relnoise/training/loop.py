@@ -1,8 +1,6 @@
 """The one training loop: transformers' Trainer, over batches that come ready-made."""
 
-import tempfile
 import warnings
-from dataclasses import replace
 from operator import itemgetter
 from typing import Any
 
@@ -12,18 +10,11 @@ from transformers import (
     PreTrainedModel,
     PrinterCallback,
     Trainer,
-    TrainerCallback,
-    TrainerControl,
-    TrainerState,
     TrainingArguments,
 )
 from transformers.trainer_utils import TrainOutput
 
-from modeling_relnoise.supervision.plan import Plan
-from modeling_relnoise.training.arguments import RelNoiseTrainingArguments
 from modeling_relnoise.training.batches import RoundBatches
-from modeling_relnoise.training.progress import Progress
-from modeling_relnoise.training.recipes import Recipe
 
 
 class BatchTrainer(Trainer):
@@ -67,7 +58,7 @@ class BatchTrainer(Trainer):
     def create_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:
         if self.optimizer is None and self.model.config.backbone:
             optimizer = super().create_optimizer(*args, **kwargs)
-            pretrained = set(self.model.embedder.parameters())
+            pretrained = {each for name, each in self.model.named_parameters() if "backbone." in name}
             for group in list(optimizer.param_groups):
                 moved = [parameter for parameter in group["params"] if parameter in pretrained]
                 group["params"] = [parameter for parameter in group["params"] if parameter not in pretrained]
@@ -77,39 +68,3 @@ class BatchTrainer(Trainer):
     def _get_grad_norm(self, model: torch.nn.Module, grad_norm: torch.Tensor | None = None) -> torch.Tensor | None:
         # Private upstream. Without clipping, it would still make two passes over the gradients, for its log alone.
         return grad_norm
-
-
-class _FixedPlan(TrainerCallback):
-    def __init__(self, batches: RoundBatches, plan: Plan) -> None:
-        self.batches = batches
-        self.plan = plan
-
-    def on_epoch_begin(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
-        self.batches.follow(replace(self.plan, round=state.global_step // len(self.batches)), args.seed)
-
-
-def fit(batches: RoundBatches, plan: Plan, recipe: Recipe, seed: int, outer: TrainingArguments | None) -> None:
-    """Trains a helper model on a fixed plan, and saves nothing. Within a run, it shares the `outer` one's devices."""
-    devices = {name: getattr(outer, name) for name in ("use_cpu", "bf16", "fp16", "ddp_backend") if outer}
-    with tempfile.TemporaryDirectory() as folder:
-        args = RelNoiseTrainingArguments(
-            folder,
-            learning_rate=recipe.learning_rate,
-            weight_decay=recipe.weight_decay,
-            num_train_epochs=recipe.rounds(len(batches)),
-            per_device_train_batch_size=recipe.batch_size,
-            max_grad_norm=0,
-            warmup_steps=0,
-            seed=seed,
-            eval_strategy="no",
-            save_strategy="no",
-            logging_strategy="no",
-            load_best_model_at_end=False,
-            report_to="none",
-            accelerator_config={"use_configured_state": outer is not None},
-            **devices,
-        )
-        callbacks = [_FixedPlan(batches, plan), Progress(batches, "Training a fold model")]
-        trainer = BatchTrainer(batches.model, args, train_dataset=batches, callbacks=callbacks)
-        trainer.batches = batches
-        trainer.train()

@@ -14,7 +14,7 @@ from modeling_relnoise.models.processing import RelNoiseProcessor
 from modeling_relnoise.supervision.plan import Plan
 
 # Digests of things that have changed since. `differences` checks what it can of them.
-DIGESTS = ("format", "training data", "validation data", "model settings", "denoiser")
+DIGESTS = ("format", "training data", "validation data", "model settings", "denoiser", "sampling")
 
 
 def adopt_model(folder: Path, model: RelNoisePreTrainedModel, processor: RelNoiseProcessor) -> None:

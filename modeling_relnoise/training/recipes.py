@@ -2,8 +2,18 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+import torch
+
 from modeling_relnoise.data.corpus import Corpus
 from modeling_relnoise.models.configuration import RelNoiseConfig
+from modeling_relnoise.models.modeling_joint import JointConfig
+from modeling_relnoise.models.pair_model import PairConfig
+from modeling_relnoise.models.priors import distance_prior
+
+# Where more of the labels than this follow from the two names, a model would learn the names and not the sentence.
+MEMORABLE_SHARE = 0.25
+HIDDEN_SLOPE = 1.5
 
 
 class Recipe(NamedTuple):
@@ -16,6 +26,11 @@ class Recipe(NamedTuple):
     max_rounds: int = 25
     weight_decay: float = 0.0
     denoiser: str = "crossfit"
+    balance: float = 0.5
+    derived_negatives: float = 0.3
+    # For a slow model: the most examples in a round, and the most records to validate on.
+    most_examples: int | None = None
+    most_validated: int | None = None
 
     def rounds(self, batches_per_round: int) -> int:
         return min(max(round(self.steps / batches_per_round), self.min_rounds), self.max_rounds)
@@ -25,12 +40,13 @@ class Recipe(NamedTuple):
 RECIPES = {
     "relnoise-bilstm": Recipe(learning_rate=5e-3, batch_size=64, steps=4000, max_rounds=35, weight_decay=0.15),
     "relnoise-joint": Recipe(batch_size=16, steps=5000, max_rounds=50, denoiser="none"),
+    "relnoise-entailment": Recipe(1e-2, 8, min_rounds=1, max_rounds=1, most_examples=8000, most_validated=500),
 }
 
 
 def recipe_for(config: RelNoiseConfig) -> Recipe:
     recipe = RECIPES.get(config.model_type, Recipe())
-    if config.backbone:
+    if config.backbone and isinstance(config, PairConfig | JointConfig):
         return Recipe(1e-3, recipe.batch_size // 2, steps=1100, min_rounds=2, max_rounds=15, denoiser=recipe.denoiser)
     return recipe
 
@@ -39,11 +55,16 @@ def pair_settings(corpus: Corpus, name_weight: float, from_scratch: bool) -> dic
     """The config fields of a new pair model that follow from its data."""
     # Words without vectors tell the name scorer little but which pairs it has seen; it would vote against new facts.
     name_weight = 0.1 if from_scratch else name_weight
-    if not corpus.labelled_by_pair:
-        return {"name_weight": name_weight}
-    return {
-        "mask_entities": True,
-        "hidden_classifier_size": 128,
-        "name_weight": name_weight / 2,
-        "distance_penalty": 1.0,
-    }
+    by_pair = corpus.share_labelled_by_pair
+    settings: dict[str, Any] = {"name_weight": name_weight, "distance_penalty": round(by_pair * _nearness(corpus), 2)}
+    if by_pair > MEMORABLE_SHARE:
+        settings |= {"mask_entities": True, "hidden_classifier_size": 128, "name_weight": 0.75 * name_weight}
+    return settings
+
+
+def _nearness(corpus: Corpus) -> float:
+    """The slope of the labels on the distance prior. Labels that ignore the sentence show only part of the true one."""
+    prior, related = distance_prior(torch.from_numpy(corpus.gaps)).numpy(), ~corpus.labels[:, 0]
+    if related.all() or not prior.var():
+        return 0.0
+    return float(np.clip(HIDDEN_SLOPE * (prior[related].mean() - prior[~related].mean()) / prior.var(), 0, 1))

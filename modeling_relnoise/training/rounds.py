@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
+from modeling_relnoise import processes
 from modeling_relnoise.denoising import Denoiser
 from modeling_relnoise.models.schema import InputError
 from modeling_relnoise.supervision.plan import Plan
-from modeling_relnoise.training import processes
 from modeling_relnoise.training.batches import RoundBatches
 from modeling_relnoise.training.evidence import ModelEvidence
 
@@ -66,7 +66,7 @@ class Rounds(TrainerCallback):
         corpus, model = self.batches.corpus, self.batches.model
         history = [entry["eval_f1"] for entry in state.log_history if "eval_f1" in entry]
         rng = np.random.default_rng([args.seed, self.plan.round, 1])
-        evidence = ModelEvidence(corpus, model, rng, history, args)
+        evidence = ModelEvidence(corpus, model, rng, history)
         # Whether a plan is computed or loaded from a checkpoint, training must draw the same random numbers.
         devices = [] if model.device.type == "cpu" else [model.device]
         with torch.random.fork_rng(devices, device_type=model.device.type):

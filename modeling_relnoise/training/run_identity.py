@@ -17,7 +17,12 @@ from modeling_relnoise.training.rounds import Rounds
 def identify_run(args: RelNoiseTrainingArguments, rounds: Rounds, validation: Corpus) -> dict[str, Any]:
     """All that must stay the same for a checkpoint's plan, optimiser and place in the data to keep their meaning."""
     batches, config = rounds.batches, rounds.batches.model.config
-    incidental = {"threshold", *(each.name for each in fields(PreTrainedConfig))} - {"problem_type"}
+    incidental = {
+        "threshold",
+        "calibration_scale",
+        "calibration_offsets",
+        *(each.name for each in fields(PreTrainedConfig)),
+    } - {"problem_type"}
     settings = {each.name: getattr(config, each.name) for each in fields(config) if each.name not in incidental}
     return {
         "format": FORMAT_VERSION,
@@ -27,6 +32,7 @@ def identify_run(args: RelNoiseTrainingArguments, rounds: Rounds, validation: Co
         "denoiser": _digest([rounds.denoiser.title, rounds.denoiser.settings]),
         "batch size": [args.per_device_train_batch_size, args.gradient_accumulation_steps],
         "negatives_per_positive": str(float(args.negatives_per_positive)),
+        "sampling": [float(batches.sampling.balance), float(batches.sampling.derived_negatives)],
         "number of processes": args.world_size,
         "seed": args.seed,
     }

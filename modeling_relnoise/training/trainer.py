@@ -10,29 +10,33 @@ from datasets import Dataset
 from transformers import EvalPrediction, TrainerControl, TrainingArguments
 from transformers.trainer_utils import HubStrategy, PredictionOutput, TrainOutput
 
+from modeling_relnoise import processes
 from modeling_relnoise.data.columns import columns_of
 from modeling_relnoise.data.corpus import Corpus
 from modeling_relnoise.data.labels import labelled_records
 from modeling_relnoise.data.reading import Data, as_records
 from modeling_relnoise.data.splits import split_by_pair
 from modeling_relnoise.denoising import Denoiser, build_denoiser
+from modeling_relnoise.evaluation.metrics import best_threshold
 from modeling_relnoise.evaluation.scoring import LabelledSet
 from modeling_relnoise.hub.export import check_room, write_errors
 from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
+from modeling_relnoise.models.classifier import eligible_scores, probabilities
 from modeling_relnoise.models.examples import Examples
 from modeling_relnoise.models.modeling_pcnn import PCNNForEntityPairClassification
 from modeling_relnoise.models.processing import Batch, RelNoiseProcessor
 from modeling_relnoise.models.schema import InputError
 from modeling_relnoise.supervision.plan import Plan
-from modeling_relnoise.training import checkpoints, migration, processes
+from modeling_relnoise.training import checkpoints, migration
 from modeling_relnoise.training.arguments import own_arguments
-from modeling_relnoise.training.batches import RoundBatches
+from modeling_relnoise.training.batches import RoundBatches, Sampling
+from modeling_relnoise.training.calibration import UNCALIBRATED, fit_calibration
 from modeling_relnoise.training.card_facts import record_on_card
 from modeling_relnoise.training.cuda_graphs import GraphedSteps
 from modeling_relnoise.training.loop import BatchTrainer
 from modeling_relnoise.training.progress import Progress
 from modeling_relnoise.training.publishing import Publishing
-from modeling_relnoise.training.recipes import recipe_for
+from modeling_relnoise.training.recipes import MEMORABLE_SHARE, recipe_for
 from modeling_relnoise.training.rehearsal import Rehearsal, absent_labels
 from modeling_relnoise.training.rounds import Rounds
 from modeling_relnoise.training.run_identity import identify_run
@@ -80,13 +84,16 @@ class RelNoiseTrainer(Publishing, BatchTrainer):
             raise InputError(f"denoiser must be an object of a Denoiser class, such as DCRE(), not {denoiser!r}")
         if train_dataset is None:
             raise InputError("give a train_dataset; `relnoise evaluate` and the pipeline need no Trainer")
-        recipe = recipe_for(model.config)
+        recipe = self.recipe = recipe_for(model.config)
         args = own_arguments(args, recipe)
         self.denoiser = denoiser or build_denoiser(args.denoiser, args.denoiser_settings or {})
         self.denoiser.check(model)
         model.processor = self.processing_class = processing_class or model.predictor().processor
         records = self._labelled(train_dataset)
         records, held_out = split_by_pair(records) if eval_dataset is None else (records, self._labelled(eval_dataset))
+        if recipe.most_validated and len(held_out) > recipe.most_validated:
+            held_out = held_out.shuffle(seed=0, keep_in_memory=True).select(range(recipe.most_validated))
+        self.validation_is_held_out = eval_dataset is None
 
         self.progress_bars = not args.disable_tqdm
         # Checkpoints hold the plan, which may quote the training text. They stay here, and `checkpoints` rotates them.
@@ -107,7 +114,7 @@ class RelNoiseTrainer(Publishing, BatchTrainer):
         return self.rounds.plan
 
     def train(self, resume_from_checkpoint: str | Path | bool | None = None, **kwargs: Any) -> TrainOutput:
-        """Trains, then chooses the threshold.
+        """Trains, then calibrates the scores and chooses the threshold.
 
         Args:
             resume_from_checkpoint: a checkpoint, or `True` for the last whole one in `output_dir`, if there is any.
@@ -195,7 +202,8 @@ class RelNoiseTrainer(Publishing, BatchTrainer):
         return self._graphed.gradient_norm if self._graphed else super()._clip_grad_norm(model)
 
     def _labelled(self, data: Data) -> Dataset:
-        return labelled_records(as_records(data, negative_label=self.processing_class.negative_label))
+        negative_label = self.processing_class.negative_label
+        return labelled_records(as_records(data, negative_label=negative_label, keep=self.denoiser.fields))
 
     def _prepare_data(self, model: RelNoisePreTrainedModel, args: Any, records: Dataset, held_out: Dataset) -> None:
         processor = self.processing_class
@@ -210,14 +218,19 @@ class RelNoiseTrainer(Publishing, BatchTrainer):
         for name, corpus in (("training", self.corpus), ("validation", self.validation.corpus)):
             if not len(corpus.positives):
                 raise InputError(f"the {name} data has no row labelled with a relation")
-        sizes = args.per_device_train_batch_size, args.negatives_per_positive, args.process_index, args.world_size
-        self.batches = RoundBatches(model, processor, self.corpus, *sizes)
+        sampling = Sampling(
+            args.negatives_per_positive, args.balance, args.derived_negatives, self.recipe.most_examples
+        )
+        size, place = args.per_device_train_batch_size, (args.process_index, args.world_size)
+        self.batches = RoundBatches(model, processor, self.corpus, size, sampling, *place)
         self.rounds = Rounds(self.denoiser, self.batches)
 
     def _begin_run(self, checkpoint: Path | None) -> checkpoints.Checkpoints:
         model, args = self.model, self.args
         if checkpoint and checkpoints.format_of(checkpoint) == 1:
             migration.adopt_model(checkpoint, model, self.processing_class)
+            # It drew its examples evenly, and a round must keep its length.
+            args.balance = args.derived_negatives = 0.0
             self._prepare_data(model, args, self.train_dataset, self.eval_dataset)
         elif self.denoiser.head:
             model.set_denoising_head(self.denoiser.head)
@@ -232,6 +245,8 @@ class RelNoiseTrainer(Publishing, BatchTrainer):
         if self.is_world_process_zero():
             checkpoints.clear(Path(args.output_dir), up_to=checkpoint)
         processes.agree_on_buffers(model)
+        model.freeze()
+        model.config.update(UNCALIBRATED)
         if len(absent_labels(model, self.corpus)):
             self._rehearsal = Rehearsal(model, self.processing_class, self.corpus, args.seed)
         elif self._can_use_graphs():
@@ -240,14 +255,30 @@ class RelNoiseTrainer(Publishing, BatchTrainer):
 
     def _end_run(self) -> None:
         self.model.learned_labels = self.model.config.num_labels
-        self.validation_metrics = self._score(self.validation, None)
+        self.validation_metrics = self._score(self.validation, *self._calibrate())
         self.model.config.threshold = self.validation_metrics["threshold"]
         if not self.validation_metrics["f1"]:
             logger.warning("The model finds nothing right in the validation data: it needs more rows, or more rounds.")
         record_on_card(self.args, self.rounds, self.validation.corpus, self.validation_metrics)
 
-    def _score(self, labelled: LabelledSet, threshold: float | None) -> dict[str, float]:
-        figures = labelled.evaluate(self.model.predictor(), threshold).metrics
+    def _calibrate(self) -> tuple[float | None, np.ndarray]:
+        """Gives the threshold, unless that is for extracted triples to choose, and the calibrated logits."""
+        config, corpus, predictor = self.model.config, self.validation.corpus, self.model.predictor()
+        noisy = self.validation_is_held_out or corpus.share_labelled_by_pair > MEMORABLE_SHARE
+        targets = (self.denoiser.mend(corpus, self.args.seed) if noisy else corpus.labels)[:, : config.num_labels]
+        logits = predictor.logits(corpus)
+        # Noisy labels miss more of a rare relation than of a common one, so they cannot set each one's level.
+        fitted = fit_calibration(logits, targets, config.multi_label, self.corpus.labels.sum(axis=0) > 0, not noisy)
+        config.calibration_scale, config.calibration_offsets = processes.agreed(fitted)
+        logits = self.model.calibrated(torch.from_numpy(logits))
+        if config.closed_set:
+            return 0.0, logits.numpy()
+        eligible = eligible_scores(probabilities(logits, config.multi_label).numpy(), config.multi_label)
+        threshold = best_threshold(eligible[:, 1:], targets[:, 1:] >= 0.5) if predictor.needs_entities else None
+        return threshold, logits.numpy()
+
+    def _score(self, labelled: LabelledSet, threshold: float | None, logits: Any = None) -> dict[str, float]:
+        figures = labelled.evaluate(self.model.predictor(), threshold, logits).metrics
         if self.compute_metrics:
             own = self.compute_metrics(EvalPrediction(*self._logits_and_labels(labelled.corpus)))
             figures |= {name.removeprefix("eval_"): np.asarray(value).tolist() for name, value in own.items()}

@@ -10,12 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from tokenizers import Tokenizer
-from transformers import AutoModel, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerFast, logging
+from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
 from modeling_relnoise.data.words import common_words, with_brackets, word_tokenizer
-from modeling_relnoise.hub.loading import loading
+from modeling_relnoise.hub.loading import load_encoder, loading
 from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
-from modeling_relnoise.models.progress_bars import without_weight_bars
 from modeling_relnoise.models.schema import InputError
 from modeling_relnoise.models.tokens import UNKNOWN, bucket_of
 
@@ -37,7 +36,7 @@ class Vocabulary(NamedTuple):
 
 
 def of_backbone(name: str) -> Vocabulary:
-    with loading(name, "an encoder"), without_weight_bars():
+    with loading(name, "an encoder"):
         encoder = load_encoder(name)
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     frame = tokenizer("")["input_ids"]
@@ -99,18 +98,3 @@ def _of_listed(listed: list[str], vectors: np.ndarray, texts: Sequence[str], lea
         settings |= {"trainable_words": min(len(set(common)) + 1, LEARNED_WORDS), **LEARNING_FROM_SCRATCH}
     tokenizer = PreTrainedTokenizerFast(tokenizer_object=word_tokenizer(words))
     return Vocabulary(tokenizer, settings, {"vectors": table}, HASH_BUCKETS, from_scratch)
-
-
-def load_encoder(name: str) -> PreTrainedModel:
-    """Without transformers' report on the pre-training head, which every encoder leaves behind."""
-    verbosity = logging.get_verbosity()
-    logging.set_verbosity_error()
-    try:
-        encoder, report = AutoModel.from_pretrained(
-            name, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
-        )
-    finally:
-        logging.set_verbosity(verbosity)
-    if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
-        raise ValueError(f"it lacks the weights {missing[0]}")
-    return encoder

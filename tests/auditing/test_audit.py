@@ -2,23 +2,22 @@
 
 import csv
 import json
+import re
 
 import numpy as np
 import pytest
+from readers import TEMPLATES
 from sklearn.metrics import roc_auc_score
-from support import one_pair_each, pair, small_model
+from support import labels_of, one_pair_each
 
 from modeling_relnoise import InputError, audit
-from modeling_relnoise.auditing.scores import support
-from modeling_relnoise.data.corpus import Corpus
 from modeling_relnoise.data.invented import invented_records
 from modeling_relnoise.data.writing import write_jsonl
-from modeling_relnoise.denoising import crossfit
-from modeling_relnoise.models.columns import Columns
 from relnoise_cli import main
 
 NOISY, TRUE = map(one_pair_each, invented_records(700))
-GIVEN, TRUTH = (np.array([row["relations"][0]["label"] for row in rows]) for rows in (NOISY, TRUE))
+GIVEN, TRUTH = labels_of(NOISY), labels_of(TRUE)
+KEYS = ("noise_score", "suggested")
 QUICK = ["--model", "pcnn", "--num_train_epochs", "2", "--disable_tqdm", "true"]
 
 
@@ -34,44 +33,51 @@ def write_sheet(rows, path):
         writer.writerows(rows)
 
 
-def test_wrong_labels_get_the_highest_scores_and_better_suggestions():
+def test_wrong_labels_get_the_highest_scores_without_any_download():
     rows = list(audit(NOISY))
     assert [(row["text"], row["relation"]) for row in rows] == [
         (r["text"], g) for r, g in zip(NOISY, GIVEN, strict=True)
     ]
     noise, suggested = (np.array([row[key] for row in rows]) for key in ("noise_score", "suggested"))
     assert roc_auc_score((GIVEN != TRUTH)[GIVEN != "NA"], noise[GIVEN != "NA"]) > 0.85
-    assert (suggested != TRUTH).sum() < (GIVEN != TRUTH).sum()
+    assert (suggested == GIVEN)[GIVEN == TRUTH].all()
     assert all(row["reason"] and row["text"][slice(*row["h"]["pos"])] == row["h"]["name"] for row in rows)
 
 
-def test_more_data_is_learned_from_but_not_audited_or_sent_to_the_entailment_model(monkeypatch):
-    asked = []
+def test_the_entailment_model_finds_wrong_missed_and_mistaken_labels(tiny_nli, reader, caplog):
+    rows = json.loads(json.dumps(NOISY))
+    hidden = np.flatnonzero((GIVEN == TRUTH) & (GIVEN != "NA"))[::10]
+    for index in hidden:
+        rows[index]["relations"][0]["label"] = "NA"
+    with caplog.at_level("INFO"):
+        found = list(audit(rows, entailment_model=tiny_nli, templates=TEMPLATES))
+    given, (noise, suggested) = labels_of(rows), (np.array([row[key] for row in found]) for key in KEYS)
+    wrong, stated = given != TRUTH, given != "NA"
+    assert roc_auc_score(wrong[stated], noise[stated]) > 0.99
+    assert roc_auc_score(wrong[~stated], noise[~stated]) > 0.95
+    for kind in (stated & (TRUTH == "NA"), ~stated & wrong, stated & wrong & (TRUTH != "NA")):
+        assert (suggested == TRUTH)[kind].mean() > 0.2
+    assert (suggested == TRUTH)[suggested != given].mean() > 0.95
+    assert int(re.search(r"About (\d+)%", caplog.text)[1]) == pytest.approx(100 * wrong[stated].mean(), abs=5)
+    worst = found[np.argmax(noise * stated)]
+    assert worst["reason"].startswith("Doubted by the entailment model")
+    assert worst["scores"]["entailment"] < 0.1
 
-    class Contrary:
-        def __init__(self, *args, **kwargs):
-            pass
 
-        def score(self, claims):
-            asked.extend(claims)
-            return np.full(len(claims), 1e-6)
-
-    monkeypatch.setattr(crossfit, "Entailment", Contrary)
-    audited = [NOISY[index] for index in np.flatnonzero((GIVEN == TRUTH) & (GIVEN != "NA"))[:3]]
-    rows = list(audit(audited, NOISY[:400], entailment_model="any"))
-    assert [(claim.text, claim.relation) for claim in asked] == [(row["text"], row["relation"]) for row in rows]
-    assert len(rows) == 3
-    assert all(row["noise_score"] > 0.99 and row["suggested"] != row["relation"] for row in rows)
-    assert "entailment model gives the label 0%" in rows[0]["reason"]
+def test_more_data_is_learned_from_but_neither_audited_nor_read_in_full(tiny_nli, reader):
+    settings = {"entailment_model": tiny_nli, "templates": TEMPLATES}
+    assert len(list(audit(NOISY[:30], NOISY[30:], **settings))) == 30
+    sparing = len(reader.asked)
+    audit(NOISY, **settings)
+    assert sparing < len(reader.asked) / 2
 
 
-def test_support_joins_the_sentence_its_bag_and_the_entailment_model():
-    records = [pair(f"Ada {verb} Leeds", "Ada", "Leeds", "born") for verb in ("left", "saw")]
-    corpus = Corpus.read(Columns.of(records), small_model("pcnn", records)[1])
-    beliefs, entailed = np.array([[0, 0.81], [0, 0.01]]), np.array([[np.nan, np.nan], [np.nan, 0.5]])
-    # The bag's geometric mean is 0.09.
-    expected = [(0.81 * 0.09) ** 0.5, (0.01 * 0.09) ** 0.2 * 0.5**0.6]
-    np.testing.assert_allclose(support(corpus, crossfit.Judgement(beliefs, None, entailed, None))[:, 1], expected, 1e-5)
+def test_data_with_no_class_for_no_relation_gets_only_its_own_labels_suggested(tiny_nli, reader):
+    kept = np.flatnonzero((GIVEN != "NA") & (TRUTH != "NA"))
+    found = audit([NOISY[index] for index in kept], entailment_model=tiny_nli, templates=TEMPLATES)
+    suggested = np.array([row["suggested"] for row in found])
+    assert "NA" not in suggested
+    assert (suggested == TRUTH[kept]).mean() > 0.98 > (GIVEN == TRUTH)[kept].mean() + 0.02
 
 
 def test_verdicts_come_back_from_the_sheet_and_no_denoiser_overrides_them(tmp_path):
@@ -116,7 +122,7 @@ def test_a_second_audit_builds_on_the_first_and_training_takes_the_verdicts_of_b
 
 
 def test_rows_that_all_have_one_label_are_refused_rather_than_all_called_right():
-    with pytest.raises(InputError, match="every row has the same label"):
+    with pytest.raises(InputError, match="no source can tell"):
         audit([NOISY[index] for index in np.flatnonzero(GIVEN == "born_in")])
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from support import layout_of
 from torch.testing import assert_close
 
-from modeling_relnoise.denoising import arnor, crossfit, dcre, rl
+from modeling_relnoise.denoising import arnor, dcre, rl
 from modeling_relnoise.denoising.patterns import Mention, words_between
 from modeling_relnoise.models.priors import mix_names
 
@@ -113,12 +113,6 @@ def test_a_long_bag_is_played_in_parts_that_hold_no_other_bag():
 
 def test_ranks_are_taken_within_groups():
     assert rl.ranks(np.array([5.0, 9.0, 1.0]), np.array([0, 1, 0])).tolist() == [0.75, 0.5, 0.25]
-
-
-def test_trust_is_relative_to_the_relations_own_mean_belief():
-    beliefs = np.array([[0.9, 0.03], [0.1, 0.01]], np.float32)
-    trust = crossfit.relative_trust(beliefs, np.ones((2, 2), bool), doubt=0.5)
-    np.testing.assert_allclose(trust, [[1, 1], [0.4, 1]], rtol=1e-6)
 
 
 def test_the_two_opinions_meet_in_a_geometric_mean():

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, field, replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,8 +11,9 @@ from support import pair, small_model
 from modeling_relnoise import InputError, Plan
 from modeling_relnoise.data.corpus import Corpus
 from modeling_relnoise.denoising import build_denoiser
-from modeling_relnoise.denoising.crossfit import folds_by_pair
+from modeling_relnoise.denoising.crossfit import Crossfit
 from modeling_relnoise.models.columns import Columns
+from modeling_relnoise.supervision.fold_models import folds_by_pair
 
 
 @dataclass
@@ -26,9 +28,6 @@ class Given:
 
     def read(self, examples, *names):
         return tuple(np.asarray(self.outputs[name.removeprefix("final_")], np.float32)[examples] for name in names)
-
-    def held_out(self, plan, folds, hide_names):
-        return np.asarray(self.outputs["beliefs"], np.float32)
 
 
 def prepared(name, records, settings=None, model="pcnn", **outputs):
@@ -144,21 +143,19 @@ def test_the_selector_learns_to_reject_what_the_model_finds_unlikely(form):
     assert evidence.model.denoising_head.weight[0, 0] > 0
 
 
-def test_crossfit_softens_doubted_labels_finds_missed_ones_and_spares_rare_relations():
-    records = [row(f"P{n}", "in", "Leeds", label) for n, label in enumerate(["born"] * 5 + ["died"] * 2 + ["NA"] * 2)]
-    beliefs = [[0.01, 0.99, 0]] * 4 + [[0.96, 0.04, 0], [0.5, 0, 0.5], [1, 0, 0], [0.05, 0.95, 0], [0.4, 0.6, 0]]
-    plan = planned("crossfit", records, {"hide_names": True, "doubt": 0.5}, beliefs=beliefs)
-    assert names(plan) == ["born"] * 4 + ["NA", "died", "died", "born", "NA"]
-    assert plan.targets[4, 1] == pytest.approx(0.04 / (0.5 * 0.8), abs=1e-3)
-
-    not_distant = planned("crossfit", records, {"doubt": 0.5}, beliefs=beliefs)
-    assert (not_distant.targets[4, 1], not_distant.weights[4]) == (1, pytest.approx(0.1))
+def test_crossfit_gives_way_on_doubted_labels_adds_missed_ones_and_keeps_the_rest(monkeypatch):
+    records = [row(f"P{n}", "in", "Leeds", label) for n, label in enumerate(["born", "born", "died", "NA", "NA"])]
+    targets = np.array([[0.05, 0.95, 0], [0.8, 0.2, 0], [0.3, 0.7, 0.1], [0.1, 0, 0.9], [0.6, 0.4, 0]])
+    monkeypatch.setattr(Crossfit, "assess", lambda *_: SimpleNamespace(targets=lambda: targets))
+    plan = planned("crossfit", records)
+    np.testing.assert_allclose(plan.targets, [[0, 1, 0], *targets[1:4], [1, 0, 0]], atol=1e-3)
+    assert names(planned("crossfit", records, {"doubt": 0, "certainty": 1})) == ["born", "born", "died", "NA", "NA"]
 
 
 def test_verdicts_do_not_make_distant_labels_look_otherwise():
     records = json.loads(json.dumps(BAGS))
     records[3]["relations"][0] |= {"label": "NA", "reviewed": True}
-    assert prepared("none", records)[1].corpus.labelled_by_pair
+    assert prepared("none", records)[1].corpus.share_labelled_by_pair == 3 / 4
 
 
 def test_names_are_hidden_only_when_labels_follow_the_pair():
@@ -207,7 +204,7 @@ def test_a_plan_survives_saving(tmp_path):
         ("dcre", {"phi": "high"}, "phi of the denoiser dcre must be"),
         ("rl", {"form": "best"}, "form must be"),
         ("crossfit", {"folds": 1}, "at least 2"),
-        ("crossfit", {"templates": "t.json"}, "entailment_model too"),
+        ("crossfit", {"templates": "t.json"}, "which is set to none"),
         ("random", {"share": 2}, "from 0 to 1"),
     ],
 )

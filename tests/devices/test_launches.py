@@ -14,7 +14,6 @@ from support import SMALL
 
 from modeling_relnoise.data.writing import write_jsonl
 from modeling_relnoise.hub.loading import load_model
-from modeling_relnoise.training import fold_models
 
 HERE = Path(__file__).parent
 TORCHRUN = ["torch.distributed.run", "--master_addr=127.0.0.1"]
@@ -54,17 +53,14 @@ def reports(tmp_path_factory):
 
 
 @pytest.mark.parametrize("denoiser", worker.PAIRINGS)
-def test_two_processes_train_one_model_as_well_as_one_does(reports, denoiser, tmp_path, monkeypatch):
+def test_two_processes_train_one_model_as_well_as_one_does(reports, denoiser, tmp_path):
     first, second = reports
     assert first["world size"] == second["world size"] == 2
     assert first[denoiser] == second[denoiser]
     assert set(first[f"{denoiser} share"]).isdisjoint(second[f"{denoiser} share"])
-    monkeypatch.setattr(fold_models, "RECIPE", worker.QUICK_JUDGES)
     alone = worker.learn(tmp_path, denoiser, processes=1)
     assert len(alone.batches) % 2 == 0
-    # Two processes deal a fold model other batches than one does, so its early rounds may differ.
-    compared = slice(-1, None) if denoiser == "crossfit" else slice(None)
-    assert first[denoiser]["history"][compared] == pytest.approx(outcome(alone)["history"][compared], abs=0.02)
+    assert first[denoiser]["history"] == pytest.approx(outcome(alone)["history"], abs=0.02)
     assert alone.validation_metrics["f1"] > 0.5
 
 

@@ -6,11 +6,10 @@ from runs import NOISY, best_in_round_one, trained, trainer_for
 from support import SMALL
 from transformers import EarlyStoppingCallback
 
-from modeling_relnoise import InputError, PCNNConfig, RelNoiseTrainingArguments
+from modeling_relnoise import InputError, PCNNConfig, RelNoiseTrainingArguments, processes
 from modeling_relnoise.commands import train as train_command
 from modeling_relnoise.data.writing import write_jsonl
 from modeling_relnoise.hub.loading import load_model
-from modeling_relnoise.training import processes
 from modeling_relnoise.training.arguments import parse_arguments
 
 

@@ -12,13 +12,11 @@ from support import SMALL
 
 from modeling_relnoise import InputError
 from modeling_relnoise.data.invented import invented_records
-from modeling_relnoise.training import fold_models
 
 PAIRINGS = {"none": "pcnn", "random": "pcnn", "dcre": "pcnn", "crossfit": "pcnn", "rl": "pcnn", "arnor": "bilstm"}
 DATA = {"records": invented_records(400, noise=0.15)[0], "validation": invented_records(150, seed=1, noise=0)[0]}
 # It must give one process an even number of batches.
 BATCH_SIZE = 31
-QUICK_JUDGES = fold_models.RECIPE._replace(steps=30, learning_rate=0.02)
 
 
 def learn(folder, denoiser, processes):
@@ -28,12 +26,13 @@ def learn(folder, denoiser, processes):
         name: 0 for name in ("word_dropout", "name_weight", *SMALL[model]) if name.endswith(("dropout", "weight"))
     }
     options = {"num_train_epochs": 5, "save_strategy": "no", "negatives_per_positive": math.inf}
+    # Each process derives its own negatives, and may be dealt a repeat of another's example.
+    options |= {"derived_negatives": 0, "balance": 0}
     options |= {"per_device_train_batch_size": BATCH_SIZE, "gradient_accumulation_steps": 2 // processes}
     return trained(folder / denoiser, model, denoiser, settings=settings, **DATA, **options)
 
 
 def main(folder, rank):
-    fold_models.RECIPE = QUICK_JUDGES
     gc.freeze()
     report = {}
     for denoiser in PAIRINGS:

@@ -33,8 +33,8 @@ class PhraseModel:
     def entities(self, record):
         return record["entities"]
 
-    def predict(self, records):
-        return [{"triples": list(self.triples(record["text"], self.entities(record)))} for record in records]
+    def predict(self, records, threshold):
+        return [{"entities": [], "triples": list(self.triples(each["text"], self.entities(each)))} for each in records]
 
     def triples(self, text, entities):
         mentions = [entity | {"text": text[entity["start"] : entity["end"]]} for entity in entities]
@@ -113,7 +113,7 @@ def test_wrong_sources_of_entities_are_refused(tmp_path):
     BertModel(BertConfig(vocab_size=2, hidden_size=12, num_hidden_layers=0)).save_pretrained(tmp_path)
     with pytest.raises(InputError, match="not a token-classification"):
         extract_facts(PhraseModel(), ["Hello."], ner_model=str(tmp_path))
-    with pytest.raises(InputError, match="add --kb"):
+    with pytest.raises(InputError, match="add --entities, --kb"):
         extract_facts(PhraseModel(), ["Hello."])
     with pytest.raises(InputError, match="finds its own"):
         extract_facts(JointPhraseModel(), ["Hello."], ner_model=str(tmp_path))
@@ -147,7 +147,7 @@ def test_unusable_output_files_are_refused_before_any_work(tmp_path, output, mes
 def test_label_train_and_extract_find_the_facts_that_the_table_lacks(tmp_path):
     world = write_world(tmp_path, sentences=1200, noise=0)
     kb, documents, corpus, model = map(str, (world.knowledge_base, world.documents, tmp_path / "c", tmp_path / "m"))
-    label.run(kb, documents, corpus)
+    label.run(documents, corpus, kb)
     train.run("pcnn", model, dataset=corpus, denoiser="none")
     extract.run(model, documents, str(tmp_path / "found.jsonl"), kb=kb)
 

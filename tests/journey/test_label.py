@@ -85,7 +85,7 @@ def test_negatives_are_sampled_to_the_ratio_and_repeat_with_the_seed(world):
 
 
 def test_the_command_writes_splits_that_share_no_pair_and_point_at_the_files(world, tmp_path, capsys):
-    label.run(str(world.knowledge_base), str(world.documents), str(tmp_path))
+    label.run(str(world.documents), str(tmp_path), str(world.knowledge_base))
     assert "Facts matched" in capsys.readouterr().out
     splits = load_splits(tmp_path)
     assert set(splits) == {"train", "validation", "test"}
@@ -103,7 +103,7 @@ def test_the_command_writes_splits_that_share_no_pair_and_point_at_the_files(wor
 def test_the_command_does_not_overwrite_its_input(world, tmp_path):
     (tmp_path / "test.parquet").write_text("mine")
     with pytest.raises(InputError, match="is an input"):
-        label.run(str(world.knowledge_base), str(tmp_path / "test.parquet"), str(tmp_path))
+        label.run(str(tmp_path / "test.parquet"), str(tmp_path), str(world.knowledge_base))
     assert (tmp_path / "test.parquet").read_text() == "mine"
 
 

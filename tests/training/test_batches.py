@@ -1,3 +1,4 @@
+import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +8,7 @@ from support import CLEAN, pair, small_model
 from modeling_relnoise import Plan
 from modeling_relnoise.data.corpus import Corpus
 from modeling_relnoise.models.columns import Columns
-from modeling_relnoise.training.batches import MAX_BAG_SIZE, RoundBatches
+from modeling_relnoise.training.batches import MAX_BAG_SIZE, RoundBatches, Sampling
 
 
 def deal(name, records=CLEAN, *, negatives=1.0, ranks=1, number=0, kept=slice(None), **settings):
@@ -16,7 +17,7 @@ def deal(name, records=CLEAN, *, negatives=1.0, ranks=1, number=0, kept=slice(No
     corpus = Corpus.read(Columns.of(records), processor)
     weights = np.zeros(len(corpus), np.float32)
     weights[kept] = np.arange(len(corpus))[kept] + 1
-    shares = [RoundBatches(model, processor, corpus, 16, negatives, rank, ranks) for rank in range(ranks)]
+    shares = [RoundBatches(model, processor, corpus, 16, Sampling(negatives), rank, ranks) for rank in range(ranks)]
     for share in shares:
         share.follow(replace(Plan.as_given(corpus), weights=weights, round=number), seed=0)
     return corpus, [share[index] for share in shares for index in range(len(share))]
@@ -64,3 +65,39 @@ def test_no_bag_is_split_and_a_huge_one_is_sampled():
         [bag[0]] * min((corpus.bags == bag[0]).sum(), MAX_BAG_SIZE) for bag in bags
     ]
     assert max(map(len, bags)) == MAX_BAG_SIZE
+
+
+def one_round(records, sampling):
+    model, processor = small_model("pcnn", records, negative_label="NA")
+    corpus = Corpus.read(Columns.of(records), processor)
+    batches = RoundBatches(model, processor, corpus, len(records) * 9, sampling)
+    batches.follow(Plan.as_given(corpus), seed=0)
+    return processor, batches[0]
+
+
+@pytest.mark.parametrize(("balance", "rare"), [(0, 4), (0.5, 16), (1, 64)])
+def test_a_rare_relation_is_drawn_more_often(balance, rare):
+    records = [pair(f"Ada {n} Leeds", "Ada", "Leeds", "rare" if n < 4 else "common") for n in range(68)]
+    assert one_round(records, Sampling(balance=balance))[1]["labels"].sum(dim=0).tolist() == [0, 64, rare]
+
+
+def test_a_slow_model_gets_a_bounded_round():
+    assert len(one_round(CLEAN, Sampling(most_examples=50))[1]["labels"]) == 50
+
+
+def test_derived_negatives_change_the_words_of_some_positives_but_no_name_and_no_verdict():
+    records = [pair(f"Ada was once born in Leeds, {n}", "Ada", "Leeds", "born") for n in range(400)]
+    records += [pair("Bo did not see Hull", "Bo", "Hull", "NA")]
+    processor, batch = one_round(records, Sampling(negatives_per_positive=0, derived_negatives=0.5))
+    windows = [each.tolist() for each in batch["input_ids"].split(batch["lengths"].tolist())]
+    stated, derived = processor.ids_of("Ada was once born in Leeds"), batch["labels"][:, 0].bool().tolist()
+    assert 0.35 < np.mean(derived) < 0.55
+    assert all((window[0], window[5]) == (stated[0], stated[5]) for window in windows)
+    assert all(window[:6] == stated for window, changed in zip(windows, derived, strict=True) if not changed)
+    changed = [window[1:5] for window in itertools.compress(windows, derived)]
+    assert np.mean([words != stated[1:5] for words in changed]) > 0.8
+    assert any(processor.ids_of("not")[0] in words and words[-1] == stated[4] for words in changed)
+
+    for record in records[:400]:
+        record["relations"][0]["reviewed"] = True
+    assert not one_round(records, Sampling(0, derived_negatives=0.5))[1]["labels"][:, 0].any()

@@ -7,7 +7,7 @@ from torch.testing import assert_close
 from modeling_relnoise import Plan
 from modeling_relnoise.data.corpus import Corpus
 from modeling_relnoise.models.columns import Columns
-from modeling_relnoise.training.batches import RoundBatches
+from modeling_relnoise.training.batches import RoundBatches, Sampling
 from modeling_relnoise.training.cuda_graphs import Capacity, GraphedSteps, padded
 
 VARIANTS = pytest.mark.parametrize(
@@ -20,7 +20,7 @@ def model_and_batches(settings):
     if model.names:
         model.names.dropout.p = 0
     corpus = Corpus.read(Columns.of(CLEAN), processor)
-    batches = RoundBatches(model, processor, corpus, batch_size=16, negatives_per_positive=np.inf)
+    batches = RoundBatches(model, processor, corpus, 16, Sampling(np.inf, derived_negatives=0.3))
     batches.follow(Plan.by_bag(corpus), seed=0)
     return model.train(), [batches[index] for index in range(12)]
 

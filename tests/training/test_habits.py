@@ -133,7 +133,7 @@ def test_our_trainer_takes_plain_arguments_metrics_and_callbacks(tmp_path):
     assert len(seen) == 3 and seen[-1] > 0.85
     predicted = trainer.predict(TEST)
     assert [model.config.id2label[label] for label in predicted.label_ids] == list(TEST["label"])
-    assert predicted.metrics["test_accuracy"] == seen[-1]
+    assert predicted.metrics["test_accuracy"] == trainer.validation_metrics["accuracy"]
     assert trainer.predict(TEST.remove_columns("label")).label_ids is None
 
 

@@ -47,11 +47,13 @@ def test_making_a_trainer_leaves_the_model_as_it_is(saved, tmp_path, denoiser):
 
 
 def test_a_denoiser_changes_no_setting_of_the_model(tmp_path):
+    learned = ["threshold", "calibration_scale", "calibration_offsets", "card", "denoising_head"]
+
     def settings(denoiser):
         trainer = train(
             "pcnn", CLEAN[:80], tmp_path / denoiser, denoiser, arguments={"max_steps": 2}, distance_penalty=0
         )
-        return trainer.model.config.to_dict() | dict.fromkeys(["threshold", "card", "denoising_head"])
+        return trainer.model.config.to_dict() | dict.fromkeys(learned)
 
     assert settings("dcre") == settings("none")
     assert settings("rl")["distance_penalty"] == 0

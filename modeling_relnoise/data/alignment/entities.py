@@ -87,6 +87,11 @@ class Entities:
         # A name may be spelled like another entity's id.
         return self._add(f"{folded} " if folded in self._holders else folded, listing, folded)
 
+    def add_synonym(self, listing: Listing) -> None:
+        """For a list of names, in which sharing an id and a type is how synonyms are given."""
+        folded = fold(listing.name)
+        self._add(f"{listing.id or folded} {type_group(listing.type or '')}", listing, folded)
+
     def _is_named(self, key: str, listing: Listing, folded: str) -> bool:
         if (folded, key) in self._names or any((fold(alias), key) in self._names for alias in listing.aliases):
             return True

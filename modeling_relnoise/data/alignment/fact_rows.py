@@ -68,11 +68,14 @@ def _fact(row: Mapping[str, str]) -> FactRow:
 
 
 def _listing(row: Mapping[str, str], role: str) -> Listing:
-    given_id, kind, aliases = row.get(f"{role}_id"), row.get(f"{role}_type"), row.get(f"{role}_aliases")
+    return listing_of(row[role], row.get(f"{role}_id"), row.get(f"{role}_type"), row.get(f"{role}_aliases"))
+
+
+def listing_of(name: str, given_id: str | None, kind: str | None, aliases: str | None) -> Listing:
     if given_id and (whole := _POINT_ZERO.fullmatch(given_id)):
         given_id = whole[1]
     others = tuple(aliases.replace(";", LIST_SEPARATOR).split(LIST_SEPARATOR)) if aliases else ()
-    return Listing(row[role], given_id or None, sys.intern(kind) if kind else None, others)
+    return Listing(name, given_id or None, sys.intern(kind) if kind else None, others)
 
 
 def _numbered_rows(rows: Iterable[Mapping[str, Any]]) -> Iterator[tuple[int, dict[str, str]]]:

@@ -56,8 +56,7 @@ def label_documents(
         >>> len(splits["train"]), coverage.sentences
         (1, 2)
     """
-    if not 0 <= negatives_per_positive < math.inf:
-        raise InputError(f"negatives_per_positive must be a number from 0 up, not {negatives_per_positive}")
+    check_ratio(negatives_per_positive)
     kb = as_knowledge_base(kb, **reading)
     coverage = Coverage(facts=kb.fact_counts)
     # How many unrelated pairs to keep is known only at the end. Until then they wait on disk, not in memory.
@@ -73,7 +72,12 @@ def label_documents(
         )
         spool.seek(0)
         table = pa.Table.from_batches(_keep_negatives(pa.ipc.open_stream(spool), chosen), SCHEMA)
-    return _split(from_table(table), seed), coverage
+    return split_corpus(from_table(table), seed), coverage
+
+
+def check_ratio(negatives_per_positive: float) -> None:
+    if not 0 <= negatives_per_positive < math.inf:
+        raise InputError(f"negatives_per_positive must be a number from 0 up, not {negatives_per_positive}")
 
 
 def _linked_batches(kb: KnowledgeBase, sentences: Iterator[Sentence], coverage: Coverage) -> Iterator[pa.RecordBatch]:
@@ -157,7 +161,7 @@ def _keep_negatives(batches: Iterable[pa.RecordBatch], chosen: np.ndarray) -> It
         yield _with_relations(batch, relations.filter(keep), batch["relations"].value_parent_indices().to_numpy()[keep])
 
 
-def _split(train: Dataset, seed: int) -> DatasetDict:
+def split_corpus(train: Dataset, seed: int) -> DatasetDict:
     held_out = {}
     with suppress(InputError):
         train, held_out["validation"] = split_by_pair(train, HELD_OUT_SHARE, seed)

@@ -1,6 +1,6 @@
 """The formats that users bring. A module here that lists its `LAYOUTS` is found without further ado."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib import import_module
 from itertools import islice
 from pkgutil import iter_modules
@@ -10,7 +10,7 @@ from modeling_relnoise.data.files import InputFile, Place, PlacedRows
 from modeling_relnoise.data.formats import table
 from modeling_relnoise.data.json_rows import json_rows
 from modeling_relnoise.data.layouts import FileLayout, RowLayout
-from modeling_relnoise.data.tables import is_binary_table, read_table
+from modeling_relnoise.data.tables import Column, is_binary_table, read_table
 from modeling_relnoise.models.fields import Converter, Remarks, Row
 from modeling_relnoise.models.schema import InputError, Record
 
@@ -59,7 +59,7 @@ class AnyLayout:
         return self._by_layout[layout]
 
 
-def file_rows(file: InputFile) -> tuple[PlacedRows, Converter]:
+def file_rows(file: InputFile, keep: Sequence[str] = ()) -> tuple[PlacedRows, Converter]:
     """The rows of a file, each with its line, and the function that makes a record of one."""
     if not is_binary_table(file):
         if (rows := json_rows(file)) is not None:
@@ -69,7 +69,7 @@ def file_rows(file: InputFile) -> tuple[PlacedRows, Converter]:
         for layout in _FILE_LAYOUTS:
             if layout.fits(first_line):
                 return layout.rows(file), layout.convert
-    return read_table(file, table.COLUMNS), table.from_cells
+    return read_table(file, [*table.COLUMNS, *(Column(name, required=False) for name in keep)]), table.from_cells
 
 
 def _filled_keys(row: Row) -> tuple:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+import numpy as np
 from torch import accelerator, distributed, nn
 
 from modeling_relnoise.models.schema import InputError
@@ -23,6 +24,11 @@ def rank() -> int:
 
 def world_size() -> int:
     return distributed.get_world_size() if distributed.is_initialized() else 1
+
+
+def own_share(items: np.ndarray) -> np.ndarray:
+    """This process's part of some work. The parts, in order of rank, make up the whole."""
+    return np.array_split(items, world_size())[rank()]
 
 
 def gathered(share: T) -> list[T]:

@@ -1,0 +1,93 @@
+"""DeBERTa-v3's classifier, for short inputs. It gives what transformers' own gives, in little over half the time.
+
+Of the 512 relative positions it attends only to those that occur, and its last layer works out only the first token.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from transformers import PreTrainedModel
+
+Linear = Callable[[Tensor], Tensor]
+LinearMaker = Callable[[Tensor, Tensor], Linear]
+
+
+def is_deberta_v3(model: PreTrainedModel) -> bool:
+    config = model.config
+    expected = {"model_type": "deberta-v2", "relative_attention": True, "share_att_key": True, "hidden_act": "gelu"}
+    if any(getattr(config, name, None) != value for name, value in expected.items()):
+        return False
+    return set(config.pos_att_type) == {"c2p", "p2c"} and model.deberta.encoder.conv is None
+
+
+def float_linear(weight: Tensor, bias: Tensor) -> Linear:
+    return partial(functional.linear, weight=weight, bias=bias)
+
+
+class ShortDeberta:
+    """Reads the model's weights as they are now. With `float_linear`, gradients reach them."""
+
+    def __init__(self, model: PreTrainedModel, linear: LinearMaker = float_linear, width: int | None = None) -> None:
+        """`width` is the most tokens that it will be given, if known."""
+        self.model = model
+        self.encoder = model.deberta.encoder
+        positions = self.encoder.get_rel_embedding()
+        self.reach = min(width or len(positions), len(positions) // 2)
+        positions = positions[len(positions) // 2 - self.reach : len(positions) // 2 + self.reach]
+        self.layers = [_Layer(layer, positions, linear) for layer in self.encoder.layer]
+
+    def __call__(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
+        states = self.model.deberta.embeddings(input_ids=input_ids)
+        distances = (self.encoder.get_rel_pos(states)[0] + self.reach).clamp(0, 2 * self.reach - 1)
+        padding = torch.zeros_like(attention_mask, dtype=states.dtype).masked_fill_(attention_mask == 0, -1e4)
+        for layer in self.layers:
+            states = layer(states, distances, padding[:, None], first_only=layer is self.layers[-1])
+        return self.model.classifier(self.model.dropout(self.model.pooler(states)))
+
+
+class _Layer:
+    def __init__(self, layer: nn.Module, positions: Tensor, linear: LinearMaker) -> None:
+        attention = layer.get_submodule("attention.self")
+        query, key, value = (attention.get_submodule(f"{name}_proj") for name in ("query", "key", "value"))
+        self.heads = int(attention.num_attention_heads)  # type: ignore[arg-type]
+        scale = (3 * len(positions[0]) / self.heads) ** -0.5
+        weights, biases = ([each.get_parameter(name) for each in (query, key, value)] for name in ("weight", "bias"))
+        self.project = linear(
+            torch.cat([weights[0] * scale, *weights[1:]]), torch.cat([biases[0] * scale, *biases[1:]])
+        )
+        # [head, size, position]
+        self.position_keys = key(positions).unflatten(1, (self.heads, -1)).permute(1, 2, 0)
+        self.position_queries = (query(positions) * scale).unflatten(1, (self.heads, -1)).permute(1, 2, 0)
+        self.mix, self.widen, self.narrow = (
+            linear(layer.get_parameter(f"{name}.dense.weight"), layer.get_parameter(f"{name}.dense.bias"))
+            for name in ("attention.output", "intermediate", "output")
+        )
+        self.first_norm = layer.get_submodule("attention.output.LayerNorm")
+        self.second_norm = layer.get_submodule("output.LayerNorm")
+        self.dropout = layer.get_submodule("output.dropout")
+
+    def __call__(self, states: Tensor, distances: Tensor, padding: Tensor, first_only: bool) -> Tensor:
+        batch, width, size = states.shape
+        projected = self.project(states.flatten(0, 1)).view(batch, width, 3, self.heads, -1)
+        queries, keys, values = projected.permute(2, 3, 0, 1, 4).contiguous()
+        bias = _by_distance(queries, self.position_keys, distances)
+        bias += _by_distance(keys, self.position_queries, distances.T).mT
+        bias += padding
+        if first_only:
+            queries, bias, states = queries[:, :, :1], bias[:, :, :1], states[:, :1]
+        attended = functional.scaled_dot_product_attention(queries, keys, values, bias, scale=1.0)
+        mixed = self.dropout(self.mix(attended.permute(1, 2, 0, 3).reshape(-1, size)))
+        states = self.first_norm(mixed + states.reshape(-1, size))
+        narrowed = self.dropout(self.narrow(functional.gelu(self.widen(states))))
+        return self.second_norm(narrowed + states).view(batch, -1, size)
+
+
+def _by_distance(vectors: Tensor, positions: Tensor, distances: Tensor) -> Tensor:
+    """[head, sequence, token, other token]: each token's product with the position of the other, seen from it."""
+    heads, batch, width, _ = vectors.shape
+    lowest, highest = int(distances[0, -1].minimum(distances[-1, 0])), int(distances.max())
+    products = vectors.flatten(1, 2) @ positions[:, :, lowest : highest + 1]
+    return products.view(heads, batch, width, -1).gather(3, (distances - lowest).expand(heads, batch, -1, -1))

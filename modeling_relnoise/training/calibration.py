@@ -1,0 +1,43 @@
+"""Makes scores mean what they say, whatever the sampling in training: one scale, and an offset for each relation."""
+
+import numpy as np
+import torch
+
+from modeling_relnoise.models.classifier import RULED_OUT, relation_loss
+
+# How far the scale's log, the offset that all relations share and each one's own may stray.
+SCALE_SPREAD, SHARED_SPREAD, OWN_SPREAD = 0.2, 2.0, 0.3
+STEPS = 60
+UNCALIBRATED = {"calibration_scale": 1.0, "calibration_offsets": []}
+
+
+def fit_calibration(
+    logits: np.ndarray, targets: np.ndarray, multi_label: bool, trained: np.ndarray, by_relation: bool
+) -> tuple[float, list[float]]:
+    """Platt scaling on held-out [example, relation] arrays. Relations that `trained` leaves out keep their level."""
+    given = torch.from_numpy(logits)
+    wanted = torch.from_numpy(targets.astype(np.float32)) * (given > RULED_OUT)
+    movable = torch.from_numpy(trained)
+    is_relation = torch.arange(len(trained)) > 0
+    # In units of their spreads: the scale's log, the shared offset, no relation's, and then each relation's.
+    free = torch.zeros(2 + len(trained), requires_grad=True)
+
+    def calibration() -> tuple[torch.Tensor, torch.Tensor]:
+        offsets = torch.where(
+            is_relation, SHARED_SPREAD * free[1] + by_relation * OWN_SPREAD * free[2:], SHARED_SPREAD * free[2]
+        )
+        return (SCALE_SPREAD * free[0]).exp(), offsets * movable
+
+    def loss() -> torch.Tensor:
+        optimizer.zero_grad()
+        scale, offsets = calibration()
+        total = (relation_loss(scale * given + offsets, wanted, multi_label).sum() + free @ free / 2) / len(
+            given
+        ) ** 0.5
+        total.backward()
+        return total.detach()
+
+    optimizer = torch.optim.LBFGS([free], max_iter=STEPS, line_search_fn="strong_wolfe")
+    optimizer.step(loss)
+    scale, offsets = (each.detach().double().round(decimals=4) for each in calibration())
+    return scale.item(), offsets.tolist()

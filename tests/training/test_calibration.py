@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+from scipy.special import expit, softmax
+from support import labels_of, one_pair_each, train
+from transformers import pipeline
+
+from modeling_relnoise.data.invented import invented_records
+from modeling_relnoise.evaluation.metrics import calibration_error
+from modeling_relnoise.training.calibration import fit_calibration
+
+
+def test_calibration_error_by_hand():
+    scores = np.array([[0.05, 0.95, 0], [0.05, 0, 0.95], [0.75, 0.25, 0], [0.75, 0, 0.25]])
+    gold = np.eye(3, dtype=bool)[[1, 0, 0, 0]]
+    assert calibration_error(scores, gold) == pytest.approx((0.95 - 0.5) / 2 + 0.25 / 2)
+
+
+@pytest.mark.parametrize("multi_label", [True, False])
+def test_a_known_distortion_is_undone(multi_label):
+    true = np.random.default_rng(0).normal(-1, 2, (5000, 3)).astype(np.float32)
+    squash = expit if multi_label else lambda logits: softmax(logits, axis=1)
+    distorted = 1.4 * true + np.float32([0, 1.5, 2.2])
+    scale, offsets = fit_calibration(distorted, squash(true), multi_label, np.ones(3, bool), by_relation=True)
+    assert np.abs(squash(scale * distorted + offsets) - squash(true))[:, 1:].mean() < 0.01
+
+
+def test_saved_scores_do_not_depend_on_how_negatives_were_sampled(tmp_path):
+    rows, validation, test = (one_pair_each(invented_records(500, seed, noise=0.6)[0]) for seed in range(3))
+    related = (labels_of(test) != "NA").mean()
+    arguments = {"negatives_per_positive": 0.1, "derived_negatives": 0}
+    trainer = train("pcnn", rows, tmp_path, validation=validation, arguments=arguments)
+    trainer.save_model()
+    extract = pipeline("relation-extraction", model=tmp_path)
+
+    def mean_score():
+        return np.mean([sum(each["scores"].values()) - each["scores"]["NA"] for each in extract(test)])
+
+    assert mean_score() == pytest.approx(related, abs=0.03)
+    extract.model.config.update({"calibration_scale": 1.0, "calibration_offsets": []})
+    assert mean_score() > related + 0.05
