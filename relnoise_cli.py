@@ -18,7 +18,7 @@ INPUTS = ("file", "path", "kb", "entities", "documents", "train_file", "validati
 
 DENOISER = "crossfit, dcre, arnor, rl, random, none, or your own as module:Class"
 MODEL = "a saved model's folder or Hub id"
-REVIEWS = "an audit sheet with verdicts, which nothing overrides; repeat it for each later audit, in order"
+REVIEWS = "a sheet of verdicts, which settle their rows and teach the sources; of several, the later wins"
 WORD_VECTORS = "a GloVe or word2vec text file, a Hub encoder to take them from, or none"
 
 
@@ -131,6 +131,8 @@ def build_parser() -> argparse.ArgumentParser:
     audit.add_argument("--word_vectors", help=WORD_VECTORS)
     add_source_flags(audit)
     audit.add_argument("--reviews", action="append", help=REVIEWS)
+    audit.add_argument("--corrected_file", help="also write the file itself, with the verdicts applied")
+    audit.add_argument("--apply_suggestions", action="store_true", help="apply the suggested changes to it too")
     audit.add_argument("--seed", type=int)
     audit.add_argument("--output_file", required=True, help=".jsonl, .csv or .html")
 
@@ -152,7 +154,7 @@ def build_parser() -> argparse.ArgumentParser:
     extract.add_argument("model", help=MODEL)
     extract.add_argument("path", help="a folder of text files, a text file, or JSON Lines")
     extract.add_argument("--kb", help="finds the entities for a pair model, and marks facts as known or new")
-    extract.add_argument("--output_file", required=True, help=".jsonl, .csv or .graphml")
+    extract.add_argument("--output_file", required=True, help=".jsonl, .csv, .graphml, or .html to review them")
 
     compare = command("compare", "Train every model with every denoiser and seed; write a table and PR curves.")
     compare.add_argument("--train_file", required=True)

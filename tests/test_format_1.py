@@ -41,7 +41,7 @@ def test_predictions_are_as_they_were_even_after_saving_again(name, tmp_path):
 
 
 def test_the_corpus_takes_the_verdicts_of_its_review_sheet():
-    records = apply_reviews(read_records(TRAIN), RELEASED / "reviews.csv")
+    (records,), _ = apply_reviews([read_records(TRAIN)], [RELEASED / "reviews.csv"])
     reviewed = {each["label"] for record in records for each in record["relations"] if each["reviewed"]}
     assert len(reviewed) == 3 and {"NA", "founded"} < reviewed
 

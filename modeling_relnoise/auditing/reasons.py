@@ -5,7 +5,6 @@ from functools import cache
 
 # Evidence under this, in log-odds, is not worth a mention.
 FAINT = 0.3
-VERDICT = "A person's verdict."
 
 
 @cache

@@ -1,111 +1,160 @@
-"""People's verdicts on the rows of an audit, applied to the records by row id."""
+"""People's verdicts, put on the records that they were given on. Each record keeps its given labels beside them."""
 
-import hashlib
 import logging
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from itertools import permutations
-from typing import NamedTuple, Unpack
-from uuid import uuid4
+from typing import Any, NamedTuple, Unpack
 
+import pyarrow as pa
 from datasets import Dataset
 
-from modeling_relnoise.data.files import AnyPath, InputFile, Place, Reading
-from modeling_relnoise.data.records import to_table
-from modeling_relnoise.data.tables import Column, read_table
-from modeling_relnoise.data.writing import unguarded
-from modeling_relnoise.models.names import canonical_label, keyword
+from modeling_relnoise.auditing.noise_rate import noise_rate_report
+from modeling_relnoise.auditing.rows import SWAP, UNSURE, row_id
+from modeling_relnoise.auditing.sheets import COLUMNS, Verdict
+from modeling_relnoise.data.files import AnyPath, InputFile, Reading
+from modeling_relnoise.data.labels import label_counts
+from modeling_relnoise.data.records import SCHEMA, VERDICTS, VERDICTS_TYPE, from_table, to_table
+from modeling_relnoise.data.tables import read_table
+from modeling_relnoise.models.names import keyword
 from modeling_relnoise.models.schema import NO_RELATION, InputError, Record, Relation
 
 logger = logging.getLogger(__name__)
 
-_CONFIRMS = ("correct", "yes", "ok", "true")
-_REJECTS = ("wrong", "no", "false")
-_COLUMNS = (Column("id"), Column("verdict"), Column("suggested", required=False), Column("relation", required=False))
+
+class Reviewed(NamedTuple):
+    """`added` has the rows that only verdicts give: pairs that the data lacks, and pairs the other way round."""
+
+    parts: list[Dataset]
+    added: Dataset | None
 
 
-class Verdict(NamedTuple):
-    """A filled `verdict` cell, with the label that the audit suggested beside it."""
-
-    text: str
-    suggested: str
-    line: Place
+class _Decision(NamedTuple):
+    label: str
+    swapped: bool
+    verdict: Verdict
 
 
-def row_id(text: str, head_span: Sequence[int], tail_span: Sequence[int], label: str) -> str:
-    """An id that depends on nothing but the row's content. The prefix keeps a spreadsheet from reading a number."""
-    content = f"{head_span[0]} {head_span[1]} {tail_span[0]} {tail_span[1]} {len(label)} {label}{text}"
-    return "row_" + hashlib.blake2b(content.encode(), digest_size=8).hexdigest()
-
-
-def apply_reviews(dataset: Dataset, path: AnyPath, **reading: Unpack[Reading]) -> Dataset:
-    """The records, with each relation that has a verdict in the audit sheet relabelled and marked `reviewed`.
-
-    Every verdict must match a row, so apply them before a validation set is split off.
-    """
-    records = to_table(dataset).select(["text", "entities", "relations", "all_pairs"]).to_pylist()
-    labels = {NO_RELATION, *(each["label"] or NO_RELATION for record in records for each in record["relations"])}
-    # An audit may have respelled the label.
-    spellings = {label: [each for each in labels if keyword(each) == keyword(label)] for label in labels}
-    given = {key: label for record in records for _, label, keys in _rows(record, spellings) for key in keys}
-    decided = _read_sheet(InputFile(path, **reading), given, labels)
-    for record in records:
-        for relation, _, keys in _rows(record, spellings):
-            if found := [decided[key] for key in keys if key in decided]:
-                if not any(relation is each for each in record["relations"]):
-                    record["relations"].append(relation)
-                relation.update({"label": found[0], "reviewed": True})
-    logger.info("Applied %d verdicts from %s", len(decided), path)
-    relations = [record["relations"] for record in records]
-    # Left to itself, `add_column` would hash every relation for its fingerprint.
-    reviewed = dataset.remove_columns("relations").add_column(
-        "relations", relations, feature=dataset.features["relations"], new_fingerprint=uuid4().hex
+def apply_reviews(parts: Sequence[Dataset], sheets: Sequence[AnyPath], **reading: Unpack[Reading]) -> Reviewed:
+    """The records, with each relation that has a verdict relabelled and marked `reviewed`. A later sheet wins."""
+    if not sheets:
+        return Reviewed(list(parts), None)
+    tables = list(map(to_table, parts))
+    listed = [table.select(["text", "entities", "relations", "all_pairs"]).to_pylist() for table in tables]
+    labels = {label or NO_RELATION for table in tables for label in label_counts(table)}
+    ledger = _Ledger([record for records in listed for record in records], labels)
+    given = {_id(record, each, each["label"]): each["label"] for record in listed[0] for each in _stated(record)}
+    for sheet in sheets:
+        ledger.apply(InputFile(sheet, **reading))
+    if report := noise_rate_report(given, ledger.wrong):
+        logger.info("%s", report)
+    added = [*ledger.added, *(turned for records in (*listed, ledger.added) for turned in _turned(records))]
+    return Reviewed(
+        [_dataset(table, records) for table, records in zip(tables, listed, strict=True)],
+        _dataset(pa.Table.from_pylist(added, schema=SCHEMA), added) if added else None,
     )
-    return reviewed.select_columns(dataset.column_names)
 
 
-def _rows(record: Record, spellings: Mapping[str, list[str]]) -> Iterator[tuple[Relation, str, list[str]]]:
-    """Each relation of a record, listed or not, with its label and the ids that an audit may have given it."""
-    spans = [(entity["start"], entity["end"]) for entity in record["entities"]]
-    for relation in [*record["relations"], *_unlisted_pairs(record)]:
-        label, ends = relation["label"] or NO_RELATION, (spans[relation["head"]], spans[relation["tail"]])
-        yield relation, label, [row_id(record["text"], *ends, spelling) for spelling in spellings[label]]
+class _Ledger:
+    """The rows by id. Identical rows share one, and a row is also known by its label after an earlier verdict."""
+
+    def __init__(self, records: list[Record], labels: set[str]) -> None:
+        self.labels = {keyword(label): label for label in sorted({NO_RELATION, *labels}, reverse=True)}
+        # An audit may have respelled the label.
+        self.spellings = {label: [each for each in labels if keyword(each) == keyword(label)] for label in labels}
+        self.rows: dict[str, list[tuple[Record, Relation, str]]] = {}
+        self.added: list[Record] = []
+        self.wrong: dict[str, bool | None] = {}
+        for record in records:
+            for relation in [*record["relations"], *_unlisted_pairs(record)]:
+                self._index(record, relation)
+
+    def apply(self, file: InputFile) -> None:
+        decided: dict[str, _Decision] = {}
+        unsure, unmatched, added = [], [], len(self.added)
+
+        def decide(verdict: Verdict) -> None:
+            if verdict.id in self.rows:
+                verdict.check_unedited(self.rows[verdict.id][0][2])
+            if verdict.word == UNSURE:
+                unsure.append(verdict)
+                self.wrong.setdefault(verdict.id, None)
+            elif verdict.text and (shown := self._shown(verdict)) is None:
+                unmatched.append(verdict)
+            elif verdict.text:
+                decision = _Decision(verdict.label(str(shown), self.labels), verdict.word == SWAP, verdict)
+                earlier = decided.setdefault(verdict.id, decision)
+                if decision[:2] != earlier[:2]:
+                    other = f"{earlier.verdict.text!r} on line {earlier.verdict.line}"
+                    raise InputError(f"the verdict {verdict.text!r} conflicts with {other}")
+
+        rows = ((line, row if isinstance(row, InputError) else (line, row)) for line, row in read_table(file, COLUMNS))
+        list(file.checked(rows, lambda placed: decide(Verdict.of(*placed))))
+        if unmatched and not decided:
+            raise InputError(f"{file}: no verdict is on a row of this data, such as that on line {unmatched[0].line}")
+        if not decided and not unsure:
+            raise InputError(f"{file}: the verdict column is empty; fill it in and save the file")
+        for decision in decided.values():
+            self._settle(decision)
+        logger.info("Applied %d verdicts from %s", len(decided), file)
+        if len(self.added) > added:
+            logger.info("%d of them are on rows that the data lacks, which are added.", len(self.added) - added)
+        if unmatched:
+            message = "%s: %d verdicts match no row and are not used (first: line %s); they stay in the sheet"
+            logger.warning(message, file, len(unmatched), unmatched[0].line)
+
+    def _shown(self, verdict: Verdict) -> str | None:
+        """The label that the verdict was given on; None if there is no row for it, and none can be made."""
+        if verdict.id in self.rows:
+            return self.rows[verdict.id][0][2]
+        return self.labels.get(keyword(verdict.relation)) if verdict.record else None
+
+    def _settle(self, decision: _Decision) -> None:
+        for record, relation, shown in list(self.rows.get(decision.verdict.id) or self._rehoused(decision)):
+            places = [place for place, each in enumerate(record["relations"]) if each is relation]
+            if not places:
+                record["relations"].append(relation)
+            notes = _notes(record)
+            place = places[0] if places else len(record["relations"]) - 1
+            given = notes.get(place, {}).get("given") or relation["label"] or NO_RELATION
+            notes[place] = {"place": place, "given": given, "swapped": shown if decision.swapped else None}
+            relation.update({"label": decision.label, "reviewed": True})
+            self.wrong[_id(record, relation, given)] = keyword(decision.label) != keyword(given)
+            self._index(record, relation)
+
+    def _rehoused(self, decision: _Decision) -> list[tuple[Record, Relation, str]]:
+        """The same mentions under the label that they have now, if the verdict bears on it; or else a new row."""
+        record = deepcopy(decision.verdict.record)
+        assert record is not None
+        (relation,) = record["relations"]
+        shown = relation["label"] = self.labels[keyword(decision.verdict.relation)]
+        for label in (decision.label, NO_RELATION):
+            if found := self.rows.get(_id(record, relation, label)):
+                return [(each, pair, shown) for each, pair, _ in found]
+        self.added.append(record)
+        self._index(record, relation)
+        return [(record, relation, shown)]
+
+    def _index(self, record: Record, relation: Relation) -> None:
+        label = relation["label"] or NO_RELATION
+        for spelling in self.spellings.get(label, [label]):
+            rows = self.rows.setdefault(_id(record, relation, spelling), [])
+            if not relation.get("reviewed") or not any(each is relation for _, each, _ in rows):
+                rows.append((record, relation, label))
 
 
-def _read_sheet(file: InputFile, given: Mapping[str, str], labels: Set[str]) -> dict[str, str]:
-    """The new label of each row that has a verdict. Identical rows share an id, so one id may have several."""
-    decided: dict[str, tuple[str, Verdict]] = {}
-
-    def decide(placed: tuple[Place, Mapping[str, str]]) -> None:
-        line, row = placed
-        key = row["id"].lower()
-        verdict = Verdict(unguarded(row["verdict"]), unguarded(row.get("suggested", "")), line)
-        if key in given:
-            _check_unedited(unguarded(row.get("relation", "")), given[key])
-        if not verdict.text:
-            return
-        if not key:
-            raise InputError(f"the verdict {verdict.text!r} has no id; delete the line if it is not a row")
-        if key not in given:
-            raise InputError(f"no row has the id {key!r}; the data must be as it was when audited")
-        label = _new_label(verdict, given[key], labels)
-        earlier_label, earlier = decided.setdefault(key, (label, verdict))
-        if label != earlier_label:
-            raise InputError(f"the verdict {verdict.text!r} conflicts with {earlier.text!r} on line {earlier.line}")
-
-    rows = read_table(file, _COLUMNS)
-    list(file.checked(((line, row if isinstance(row, InputError) else (line, row)) for line, row in rows), decide))
-    if not decided:
-        raise InputError(f"{file}: the verdict column is empty; fill it in and save the file")
-    return {key: label for key, (label, _) in decided.items()}
+def _id(record: Record, relation: Relation, label: str) -> str:
+    head, tail = record["entities"][relation["head"]], record["entities"][relation["tail"]]
+    return row_id(record["text"], (head["start"], head["end"]), (tail["start"], tail["end"]), label)
 
 
-def _check_unedited(shown: str, label: str) -> None:
-    """A correction typed over the label would be lost in silence."""
-    if shown and keyword(label) != keyword(str(canonical_label(shown))):
-        raise InputError(
-            f"the relation was changed from {label!r} to {shown!r}. Only verdicts count: "
-            "write each new label in the verdict column, and delete the relation column"
-        )
+def _notes(record: Any) -> dict[int, dict[str, Any]]:
+    """What goes in the record's `VERDICTS` column, by the relation's place."""
+    return record.setdefault(VERDICTS, {})
+
+
+def _stated(record: Record) -> list[Any]:
+    return [each for each in record["relations"] if each["label"] not in (None, NO_RELATION)]
 
 
 def _unlisted_pairs(record: Record) -> list[Relation]:
@@ -116,28 +165,18 @@ def _unlisted_pairs(record: Record) -> list[Relation]:
     return [{"head": head, "tail": tail, "label": NO_RELATION} for head, tail in pairs if (head, tail) not in listed]
 
 
-def _new_label(verdict: Verdict, current: str, labels: Set[str]) -> str:
-    word = verdict.text.casefold()
-    if word in _CONFIRMS:
-        return current
-    if word in _REJECTS:
-        if current == NO_RELATION:
-            # Keeping NA and marking it reviewed would do the opposite of what was meant.
-            raise InputError(f"{verdict.text!r} on a row labelled NA; write the relation it states, or 'correct'")
-        return NO_RELATION
-    if word == "suggested":
-        if not verdict.suggested:
-            raise InputError("the verdict is 'suggested', but the row has no suggested label")
-        return canonical_label(verdict.suggested) or NO_RELATION
-    return _named_label(verdict, labels)
+def _turned(records: Sequence[Any]) -> Iterator[Record]:
+    """A row the other way round for each swapped one."""
+    for record in records:
+        for place, note in record.get(VERDICTS, {}).items():
+            if note["swapped"]:
+                old = record["relations"][place]
+                relation = Relation(head=old["tail"], tail=old["head"], label=note["swapped"], reviewed=True)
+                yield Record(text=record["text"], entities=record["entities"], relations=[relation], all_pairs=False)
 
 
-def _named_label(verdict: Verdict, labels: Set[str]) -> str:
-    name = canonical_label(verdict.text) or NO_RELATION
-    if name in labels or name in (NO_RELATION, verdict.suggested):
-        return name
-    matches = sorted(label for label in labels if keyword(label) == keyword(name))
-    if matches:
-        return matches[0]
-    choices = ", ".join([*_CONFIRMS, *_REJECTS, "suggested"])
-    raise InputError(f"unknown verdict {verdict.text!r}; write one of {choices}, or the name of a relation in the data")
+def _dataset(table: pa.Table, records: Sequence[Any]) -> Dataset:
+    relations = pa.array([record["relations"] for record in records], SCHEMA.field("relations").type)
+    table = table.set_column(table.schema.get_field_index("relations"), SCHEMA.field("relations"), relations)
+    notes = pa.array([list(record.get(VERDICTS, {}).values()) or None for record in records], VERDICTS_TYPE)
+    return from_table(table.append_column(VERDICTS, notes))

@@ -1,7 +1,7 @@
 """Audits: a noise score, a suggested label and a reason for every row."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,14 +9,16 @@ from datasets import Dataset, concatenate_datasets
 from scipy.special import expit
 
 from modeling_relnoise.auditing import reasons
-from modeling_relnoise.auditing.rows import RECORDS_AT_ONCE, AuditRow, audit_rows
+from modeling_relnoise.auditing.reviews import apply_reviews
+from modeling_relnoise.auditing.rows import RECORDS_AT_ONCE, AuditRow, Claims, audit_rows
 from modeling_relnoise.data.corpus import Corpus
-from modeling_relnoise.data.files import AnyPath
+from modeling_relnoise.data.files import AnyPath, Reading
 from modeling_relnoise.data.labels import check_negative_label, labelled_records
 from modeling_relnoise.data.reading import Data, as_records
 from modeling_relnoise.denoising.crossfit import Crossfit
-from modeling_relnoise.models.schema import InputError
+from modeling_relnoise.models.schema import InputError, Wording
 from modeling_relnoise.supervision.assessment import Assessment
+from modeling_relnoise.supervision.entailment import Entailment
 from modeling_relnoise.supervision.plan import Plan
 
 logger = logging.getLogger(__name__)
@@ -33,6 +35,7 @@ def audit(
     word_vectors: AnyPath | None = None,
     seed: int = 42,
     negative_label: str | None = None,
+    reviews: Sequence[AnyPath] = (),
     **settings: Any,
 ) -> Iterator[AuditRow]:
     """One row for each label of `data`, in order, with `noise_score`, `suggested`, `reason` and each source's score.
@@ -43,35 +46,43 @@ def audit(
         word_vectors: GloVe or word2vec text, for the fold models.
         seed: for the folds, and the rows on which templates are tried.
         negative_label: as for `build_model`.
-        settings: `entailment_model`, `templates`, `sources`, `max_claims`, `folds` and `hide_names`, as for crossfit.
+        reviews: sheets of verdicts, which settle their own rows and teach the sources.
+        settings: `entailment_model`, `templates`, `sources`, `max_claims`, `folds` and `hide_names`, as for crossfit;
+            `encoding` and `skip_bad_rows`, as for `as_records`.
 
     Returns:
         The rows.
 
     Example:
         >>> sorted(next(audit("train.jsonl", entailment_model="none")))
-        ['h', 'id', 'noise_score', 'reason', 'relation', 'scores', 'suggested', 'suggested_score', 't', 'text']
+        ['claim', 'h', 'id', 'noise_score', 'reason', 'relation', 'scores', 'suggested', 'suggested_score', 't', 'text']
     """
+    reading = {name: settings.pop(name) for name in Reading.__annotations__ if name in settings}
     crossfit = Crossfit(**settings)
     given = [data] if train_data is None else [data, train_data]
-    parts = [labelled_records(as_records(each, negative_label=negative_label, keep=crossfit.fields)) for each in given]
-    records = concatenate_datasets(parts)
+    parts = [
+        labelled_records(as_records(each, negative_label=negative_label, keep=crossfit.fields, **reading))
+        for each in given
+    ]
+    parts, added = apply_reviews(parts, reviews, **reading)
+    records = concatenate_datasets(parts if added is None else [*parts, added])
     if negative_label is None:
         check_negative_label(records)
     corpus = Corpus.of_words(records)
     corpus.require_labels()
     count = int(np.searchsorted(corpus.rows.records, len(parts[0])))
     audited = np.bincount(corpus.rows.examples[:count], minlength=len(corpus)) > 0
-    assessment = crossfit.assess(corpus, seed, audited, word_vectors)
+    assessment = crossfit.assess(corpus, seed, audited | corpus.reviewed, word_vectors)
     if not any(say.weight for say in assessment.label_model.says):
         raise InputError(
             "no source can tell this data's labels from wrong ones; give each relation a sentence with --templates, "
             "or more labelled rows with --train_file"
         )
-    return audit_rows(parts[0], corpus, findings(corpus, assessment, count))
+    claims = Claims(corpus.relations, _wordings(assessment))
+    return audit_rows(parts[0], corpus, findings(corpus.as_given, assessment, count), claims)
 
 
-def audit_trail(records: Dataset, corpus: Corpus, plan: Plan) -> Iterator[AuditRow]:
+def audit_trail(records: Dataset, corpus: Corpus, plan: Plan, templates: Mapping[str, Wording]) -> Iterator[AuditRow]:
     """What a training run's plan did to each row. `noise_score` is the share of the label that it took away."""
     examples, labels = corpus.rows.examples, corpus.rows.labels
     # Weighting a bag by its size is no doubt of its labels.
@@ -83,7 +94,16 @@ def audit_trail(records: Dataset, corpus: Corpus, plan: Plan) -> Iterator[AuditR
         {"noise_score": score, "suggested": corpus.relations[suggestion], "reason": plan.reason_texts[reason]}
         for score, suggestion, reason in zip(noise.tolist(), suggested, plan.reasons[examples], strict=True)
     )
-    return audit_rows(records, corpus, changes)
+    return audit_rows(records, corpus, changes, Claims(corpus.relations, templates))
+
+
+def _wordings(assessment: Assessment) -> dict[str, Wording]:
+    """The templates as the entailment model read them. A guess is shown only if the data has borne it out."""
+    sources = zip(assessment.sources, assessment.label_model.says, strict=True)
+    heard = [(trial, say) for source, say in sources if isinstance(source, Entailment) for trial in source.trials]
+    return {
+        trial.relation: {"templates": trial.best_templates} for trial, say in heard if say.weight or not trial.guessed
+    }
 
 
 def findings(corpus: Corpus, assessment: Assessment, count: int) -> Iterator[AuditRow]:
@@ -111,7 +131,7 @@ def findings(corpus: Corpus, assessment: Assessment, count: int) -> Iterator[Aud
                 "noise_score": 1 - float(own[row]),
                 "suggested": corpus.relations[suggested[row]],
                 "suggested_score": float(own[row] if suggested[row] == label else others[row, suggested[row]]),
-                "reason": reasons.VERDICT if corpus.rows.reviewed[first + row] else reason,
+                "reason": reason,
                 "scores": dict(zip(keys, scores[row], strict=True)),
             }
 

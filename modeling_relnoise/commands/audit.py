@@ -1,15 +1,20 @@
 """`relnoise audit`."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
+from modeling_relnoise.auditing.corrections import write_corrected
 from modeling_relnoise.auditing.report import audit_output, write_audit
-from modeling_relnoise.auditing.reviews import apply_reviews
+from modeling_relnoise.auditing.rows import AuditRow
 from modeling_relnoise.auditing.scores import audit
 from modeling_relnoise.commands.reading import beside, reading_flags
+from modeling_relnoise.data.files import InputFile
+from modeling_relnoise.data.output import Output
 from modeling_relnoise.data.reading import as_records
 from modeling_relnoise.denoising.crossfit import Crossfit
+from modeling_relnoise.models.schema import InputError
 
 logger = logging.getLogger(__name__)
 
@@ -19,6 +24,8 @@ def run(
     output_file: str,
     train_file: str | None = None,
     reviews: Sequence[str] = (),
+    corrected_file: str | None = None,
+    apply_suggestions: bool = False,
     negative_label: str | None = None,
     overwrite: bool = False,
     encoding: Sequence[str] = (),
@@ -27,12 +34,23 @@ def run(
     seed: int = 42,
     **settings: Any,
 ) -> None:
-    output = audit_output(output_file, overwrite, [file, train_file, *reviews, word_vectors, settings.get("templates")])
+    inputs = [file, train_file, *reviews, word_vectors, settings.get("templates")]
+    output = audit_output(output_file, overwrite, inputs)
+    if apply_suggestions and not corrected_file:
+        raise InputError("--apply_suggestions needs a --corrected_file to write")
+    if corrected_file and not reviews and not apply_suggestions:
+        raise InputError("--corrected_file takes its changes from --reviews, --apply_suggestions or both")
+    if corrected_file and Path(corrected_file).resolve() == output.path.resolve():
+        raise InputError("--corrected_file and --output_file must differ")
+    names = [corrected_file, f"{corrected_file}.changes.log"] if corrected_file else []
+    corrected = [Output(name, "corrections", overwrite, inputs) for name in names]
+
     with reading_flags(encoding, skip_bad_rows, beside(output_file)) as reading:
-        reading_all: dict[str, Any] = {"negative_label": negative_label, "keep": Crossfit(**settings).fields, **reading}
-        records = as_records(file, **reading_all)
-        for sheet in reviews:
-            records = apply_reviews(records, sheet, **reading)
-        more = as_records(train_file, **reading_all) if train_file else None
-        write_audit(audit(records, more, word_vectors, seed, negative_label, **settings), output)
+        records = as_records(file, negative_label=negative_label, keep=Crossfit(**settings).fields, **reading)
+        rows: Iterable[AuditRow]
+        rows = audit(records, train_file, word_vectors, seed, negative_label, reviews, **settings, **reading)
+        rows = list(rows) if corrected else rows
+        write_audit(rows, output, file)
     logger.info("Wrote the audit to %s", output)
+    if corrected:
+        write_corrected(InputFile(file, **reading), records, rows, apply_suggestions, *corrected)

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from datasets import concatenate_datasets
+
 from modeling_relnoise import processes
 from modeling_relnoise.auditing.report import audit_output, write_audit
 from modeling_relnoise.auditing.reviews import apply_reviews
@@ -79,8 +81,10 @@ def run(
             splits = {"train": as_records(str(train_file), **options)}
         validation = as_records(validation_file, **options) if validation_file else splits.get("validation")
         records = splits.pop("train")
-        for sheet in reviews:
-            records = apply_reviews(records, sheet, **reading)
+        parts, added = apply_reviews([records] if validation is None else [records, validation], reviews, **reading)
+        validation = parts[1] if validation is not None else None
+        records = parts[0] if added is None else concatenate_datasets([parts[0], added])
+        del parts
     records = labelled_records(records)
     total = len(records)
 
@@ -98,7 +102,8 @@ def run(
     if not trainer.is_world_process_zero():
         return
     if trail:
-        write_audit(audit_trail(trainer.train_dataset, trainer.corpus, trainer.plan), trail)
+        rows = audit_trail(trainer.train_dataset, trainer.corpus, trainer.plan, processor.templates)
+        write_audit(rows, trail, train_file or dataset)
         if left_out := total - len(records):
             logger.info("%s leaves out the %s records held out for validation", trail, f"{left_out:,}")
     if patterns:

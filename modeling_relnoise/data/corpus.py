@@ -1,6 +1,6 @@
 """Labelled examples, with the entities and bags that training and evaluation group them by."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import NamedTuple, cast
 
@@ -11,11 +11,12 @@ from transformers import PreTrainedTokenizerFast
 
 from modeling_relnoise.data.columns import columns_of
 from modeling_relnoise.data.identity import entity_numbers
-from modeling_relnoise.data.records import SCHEMA
+from modeling_relnoise.data.records import SCHEMA, VERDICTS, to_table
 from modeling_relnoise.data.words import word_tokenizer
 from modeling_relnoise.models.arrays import distinct, number_sets
 from modeling_relnoise.models.columns import Columns
 from modeling_relnoise.models.examples import UNLABELLED, Examples
+from modeling_relnoise.models.names import keyword
 from modeling_relnoise.models.pair_processing import PairProcessor
 from modeling_relnoise.models.priors import gaps_between
 from modeling_relnoise.models.processing import RelNoiseProcessor
@@ -42,7 +43,7 @@ class Corpus(Examples):
         examples = processor.prepare(columns)
         parts = {each.name: getattr(examples, each.name) for each in fields(examples)}
         further = [name for name in getattr(records, "column_names", ()) if name not in SCHEMA.names]
-        kept = {name: list(cast(Dataset, records)[name]) for name in further}
+        kept = to_table(cast(Dataset, records)).select(further).to_pydict() if further else {}
         entities = entity_numbers(columns)[examples.mentions.listed]
         return cls(**parts, entities=entities, entity_types=processor.entity_types, fields=kept)
 
@@ -50,11 +51,33 @@ class Corpus(Examples):
     def of_words(cls, records: Dataset) -> "Corpus":
         """For work that needs no model: with the data's own labels and types, and words that have no ids."""
         columns = columns_of(records).spelled_as([NO_RELATION], [])
-        relations = [NO_RELATION, *sorted(set(columns.labels.values) - {None, NO_RELATION})]
+        labels = {keyword(label): label for label in (*_given_labels(records), *filter(None, columns.labels.values))}
+        relations = [NO_RELATION, *sorted(set(labels.values()) - {NO_RELATION})]
         types = sorted(set(columns.types.values) - {None})
         return cls.read(
             records, PairProcessor(PreTrainedTokenizerFast(tokenizer_object=word_tokenizer()), relations, types)
         )
+
+    @cached_property
+    def verdicts(self) -> dict[int, dict]:
+        """For each row that has one, its entry in the `VERDICTS` column."""
+        records = [(record, notes) for record, notes in enumerate(self.fields.get(VERDICTS, ())) if notes]
+        firsts = np.searchsorted(self.rows.records, [record for record, _ in records]).tolist()
+        return {
+            first + note["place"]: note for first, (_, notes) in zip(firsts, records, strict=True) for note in notes
+        }
+
+    @cached_property
+    def as_given(self) -> "Corpus":
+        """The same examples, with the labels that they had before any verdict."""
+        if not self.verdicts:
+            return self
+        columns = {keyword(name): column for column, name in enumerate(self.relations)}
+        labels, reviewed = self.rows.labels.copy(), self.rows.reviewed.copy()
+        for row, note in self.verdicts.items():
+            if keyword(note["given"]) in columns:
+                labels[row], reviewed[row] = columns[keyword(note["given"])], False
+        return replace(self, rows=self.rows._replace(labels=labels, reviewed=reviewed))
 
     @cached_property
     def entity_pairs(self) -> np.ndarray:
@@ -115,3 +138,8 @@ class Corpus(Examples):
     def require_labels(self) -> None:
         if (missing := self.rows.records[self.rows.labels == UNLABELLED]).size:
             raise InputError(f"{missing.size:,} rows have no relation label; the first is record {missing[0] + 1}")
+
+
+def _given_labels(records: Dataset) -> set[str]:
+    notes = to_table(records)[VERDICTS].drop_null().to_pylist() if VERDICTS in records.column_names else []
+    return {note["given"] for each in notes for note in each}

@@ -56,9 +56,16 @@ def labelled_records(records: Dataset) -> Dataset:
 
 
 def has_negatives(records: Dataset) -> bool:
-    """Whether any pair is said to have no relation, if only by being left out of a whole sentence's relations."""
+    """Whether any pair is said to have no relation, if only by being left out of a whole sentence's relations.
+
+    A few labels that were found wrong do not show what unrelated pairs are like, and so do not count.
+    """
     table = to_table(records)
-    return NO_RELATION in label_counts(table) or pc.any(table["all_pairs"]).as_py()
+    relations = pc.list_flatten(table["relations"])
+    labels = pc.struct_field(relations, "label").filter(
+        pc.invert(pc.struct_field(relations, "reviewed").fill_null(False))
+    )
+    return bool(pc.any(pc.equal(labels, NO_RELATION)).as_py() or pc.any(table["all_pairs"]).as_py())
 
 
 def check_negative_label(records: Dataset, known: Collection[str] = ()) -> None:

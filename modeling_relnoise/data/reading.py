@@ -17,7 +17,7 @@ from pandas import DataFrame
 from modeling_relnoise.data.files import AnyPath, InputFile, Place, PlacedRows, Reading
 from modeling_relnoise.data.formats import AnyLayout, file_rows
 from modeling_relnoise.data.labels import settle_labels
-from modeling_relnoise.data.records import SCHEMA, from_table, to_table
+from modeling_relnoise.data.records import SCHEMA, VERDICTS, from_table, to_table
 from modeling_relnoise.data.tables import is_parquet, parquet_batches
 from modeling_relnoise.models.fields import Converter, Remarks, Row, list_of
 from modeling_relnoise.models.names import canonical_label
@@ -114,9 +114,9 @@ class _Reader:
         if len(table) and set(SCHEMA.names) <= set(names) and not (self.human_labels and HUMAN_LABELS in names):
             records = table.select(SCHEMA.names)
             if records.schema.equals(SCHEMA) and all(map(_is_sound, records.to_batches())):
-                return table.select([*SCHEMA.names, *(name for name in self.kept if name in names)])
+                return table.select([*SCHEMA.names, *(name for name in (*self.kept, VERDICTS) if name in names)])
         # Also the way for records that are not sound: it mends them, or names the rows at fault.
-        return self.of_objects(_python_rows(table))
+        return self.of_objects(python_rows(table))
 
     def of_objects(self, rows: Iterable[Row]) -> pa.Table:
         objects = AnyLayout(enumerate(rows, 1))
@@ -160,7 +160,7 @@ class _Reader:
             logger.warning("%s: %d of the rows %s (first: %s %s)", self.file, count, remark, unit, first_places[remark])
 
 
-def _python_rows(table: pa.Table) -> Iterator[Row]:
+def python_rows(table: pa.Table) -> Iterator[Row]:
     features = Features.from_arrow_schema(table.schema)
     classes = {column: dict(enumerate(kind.names)) for column, kind in features.items() if isinstance(kind, ClassLabel)}
     for batch in table.to_batches(_PIECE_ROWS):

@@ -21,6 +21,11 @@ FEATURES = Features(
 )
 SCHEMA = FEATURES.arrow_schema
 
+# A further column of reviewed records. For each relation with a verdict: its place among the record's relations, the
+# label that it was given, and the label that holds with head and tail exchanged, if any.
+VERDICTS = "relnoise_verdicts"
+VERDICTS_TYPE = pa.list_(pa.struct({"place": pa.int32(), "given": pa.string(), "swapped": pa.string()}))
+
 
 def from_table(table: pa.Table) -> Dataset:
     """Wrap records, and any further columns, without copying them."""

@@ -1,5 +1,6 @@
 """Holding out validation data without leaking entity pairs."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -14,6 +15,7 @@ from modeling_relnoise.data.identity import entity_numbers
 from modeling_relnoise.data.records import SCHEMA, from_table, to_table
 from modeling_relnoise.models.arrays import distinct, offsets_of, owners
 from modeling_relnoise.models.columns import Columns
+from modeling_relnoise.models.names import entity_key
 from modeling_relnoise.models.schema import NO_RELATION, InputError
 
 
@@ -50,6 +52,25 @@ def split_by_pair(dataset: Dataset, fraction: float = 0.1, seed: int = 0) -> tup
     count = np.abs(np.cumsum(sizes[order]) - target).argmin() + 1
     held_out = np.isin(group_of_record, order[: min(count, len(sizes) - 1)])
     return from_table(table.filter(~held_out)), from_table(table.filter(held_out))
+
+
+def pair_draws(batch: pa.RecordBatch, seed: int) -> np.ndarray:
+    """For each listed relation a number from 0 to 1, set by the seed and its two entities, in either order."""
+    entities, relations = batch["entities"].flatten(), batch["relations"].flatten()
+    ids, texts = entities.field("id").to_pylist(), batch["text"].to_pylist()
+    places = zip(
+        batch["entities"].value_parent_indices().to_pylist(),
+        *(entities.field(end).to_pylist() for end in ("start", "end")),
+        strict=True,
+    )
+    keys = [
+        given or entity_key(texts[record][start:end]) for given, (record, start, end) in zip(ids, places, strict=True)
+    ]
+    firsts = offsets_of(batch["entities"].value_lengths().to_numpy())[batch["relations"].value_parent_indices()]
+    heads, tails = (firsts + relations.field(role).to_numpy() for role in ("head", "tail"))
+    pairs = ("\n".join([str(seed), *sorted([keys[head], keys[tail]])]) for head, tail in zip(heads, tails, strict=True))
+    digests = b"".join(hashlib.blake2b(pair.encode(), digest_size=8).digest() for pair in pairs)
+    return np.frombuffer(digests, "<u8") / 2.0**64
 
 
 def summarise(splits: Mapping[str, Dataset]) -> dict[str, dict[str, int]]:

@@ -55,9 +55,9 @@ def read_table(file: InputFile, columns: Sequence[Column], *, header_optional: b
         return _parquet_table(file, columns)
     if is_workbook(file):
         return _workbook_table(file, columns, header_optional)
-    layout = _find_layout(file, columns, header_optional)
+    layout = find_layout(file, columns, header_optional)
     lines = islice(file.lines(), layout.header_line, None)
-    return _named_rows(str(file), _split_rows(file, lines, layout), columns, layout)
+    return _named_rows(str(file), split_rows(file, lines, layout), columns, layout)
 
 
 def is_parquet(file: InputFile) -> bool:
@@ -129,7 +129,7 @@ def _column_text(values: Iterable[Any], column: Column) -> Iterable[str]:
     return texts if column.keep_spaces else map(str.strip, texts)
 
 
-def _find_layout(file: InputFile, columns: Sequence[Column], header_optional: bool) -> _Layout:
+def find_layout(file: InputFile, columns: Sequence[Column], header_optional: bool) -> _Layout:
     """The header is the line, and the separator the one, that yields the most of the wanted columns."""
     lines = [(number, line) for number, line in islice(file.lines(), _HEADER_WITHIN_LINES) if line.strip()]
     if not lines:
@@ -224,7 +224,7 @@ def _width_fault(cells: list[str], layout: _Layout) -> str | None:
     return None
 
 
-def _split_rows(file: InputFile, lines: Lines, layout: _Layout) -> Iterator[tuple[int, list[str]]]:
+def split_rows(file: InputFile, lines: Lines, layout: _Layout) -> Iterator[tuple[int, list[str]]]:
     separator = layout.separator
     for number, line in lines:
         # Files joined end to end repeat their byte order mark.

@@ -97,8 +97,8 @@ class Denoiser:
         """The plan for the coming round. All that lasts between rounds belongs in the plan or the head."""
         raise NotImplementedError
 
-    def mend(self, corpus: Corpus, seed: int) -> np.ndarray:
-        """[example, relation] targets for noisy validation data, on which scores are calibrated."""
+    def mend(self, corpus: Corpus, wanted: np.ndarray, seed: int) -> np.ndarray:
+        """[example, relation] targets for noisy data. Those of the `wanted` examples calibrate the scores."""
         return corpus.labels
 
     def first_round(self, rounds: int) -> int:

@@ -24,6 +24,7 @@ from modeling_relnoise.supervision.entailment import MAX_CLAIMS, Entailment
 from modeling_relnoise.supervision.fold_models import FoldModels
 from modeling_relnoise.supervision.plan import Plan
 from modeling_relnoise.supervision.templates import Templates
+from modeling_relnoise.supervision.verdicts import learn_from_verdicts
 
 # Validation data gets one part in so many of the budget of claims.
 VALIDATION_PART = 6
@@ -80,10 +81,10 @@ class Crossfit(Denoiser):
         plan = Plan.by_bag(corpus).change(found, "the sentence states a further relation", targets=targets[found])
         return plan.change(doubted, "the sources doubt its label", targets=targets[doubted]).remember(judged=True)
 
-    def mend(self, corpus: Corpus, seed: int) -> np.ndarray:
+    def mend(self, corpus: Corpus, wanted: np.ndarray, seed: int) -> np.ndarray:
         sparing = replace(self, templates=self._templates, max_claims=self.max_claims // VALIDATION_PART, sources=())
         with quiet_sources():
-            return sparing.assess(corpus, seed).targets()
+            return sparing.assess(corpus, seed, wanted).targets()
 
     def assess(
         self, corpus: Corpus, seed: int, wanted: np.ndarray | None = None, word_vectors: AnyPath | None = None
@@ -92,7 +93,9 @@ class Crossfit(Denoiser):
         sources = list(map(as_source, self.sources))
         if not is_off(self.entailment_model):
             sources.append(Entailment(str(self.entailment_model), self._templates, self.max_claims, seed, wanted))
-        return assess(corpus, [*sources, FoldModels(self.folds, seed, self.hide_names, word_vectors), Distance()])
+        sources += [FoldModels(self.folds, seed, self.hide_names, word_vectors), Distance()]
+        assessment = assess(corpus.as_given, sources)
+        return learn_from_verdicts(assessment, corpus) if corpus.reviewed.any() else assessment
 
     @property
     def _templates(self) -> Templates | None:

@@ -32,6 +32,7 @@ class LabelledSet:
 
     def __init__(self, records: Dataset, processor: RelNoiseProcessor) -> None:
         self.dataset = records
+        self.processor = processor
         self.corpus = Corpus.read(records, processor)
         self.corpus.require_labels()
         if not len(self.corpus):

@@ -23,7 +23,7 @@ def writer_for(path: Path) -> Writer:
     """The writer for the format that the file's name asks for."""
     writers: dict[str, Writer] = {".jsonl": write_jsonl, ".csv": _write_table, ".graphml": _write_graph}
     if path.suffix.lower() not in writers:
-        raise InputError(f"{path}: the name of the output file must end in one of {', '.join(writers)}")
+        raise InputError(f"{path}: the name of the output file must end in one of {', '.join(writers)}, .html")
     return writers[path.suffix.lower()]
 
 

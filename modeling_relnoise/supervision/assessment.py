@@ -27,15 +27,20 @@ GivenSource = Source | Callable | str
 
 @dataclass(frozen=True)
 class Assessment:
-    """`votes` has an array for each source. It and `pred_probs` are [example, relation]."""
+    """`votes`, one for each source, and `pred_probs` are [example, relation]. Verdicts are `settled`."""
 
     sources: Sequence[Source]
     votes: Sequence[np.ndarray]
     label_model: LabelModel
     pred_probs: np.ndarray
+    settled: np.ndarray | None = None
 
     def targets(self) -> np.ndarray:
         """The probabilities as a model learns best from them: sharpened, and with the finds of rare relations."""
+        targets = self._sharpened()
+        return targets if self.settled is None else np.where(self.settled[:, None], self.pred_probs, targets)
+
+    def _sharpened(self) -> np.ndarray:
         model, labels = self.label_model, self.label_model.corpus.labels
         if model.picks_one:
             sharpened = self.pred_probs**SHARPNESS * (np.arange(labels.shape[1]) > 0)

@@ -1,6 +1,7 @@
 """A source that never saw the labels: does the sentence entail the relation, put into words?"""
 
 import logging
+from copy import copy
 
 import numpy as np
 from scipy.special import expit
@@ -24,8 +25,8 @@ logger = logging.getLogger(__name__)
 MAX_CLAIMS = 32_000
 # Shares of the budget: for trying templates, and at most for the given labels. The rest goes to other relations.
 TRIAL_SHARE, LABEL_SHARE = 0.2, 0.55
-# Other relations that are less likely than this are not worth a claim.
-LEAST_INTEREST = 0.01
+# Other relations that are less likely than this are not worth a claim, or a second one.
+LEAST_INTEREST, LEAST_INTEREST_AGAIN = 0.01, 0.05
 # Of a relation with n labels, this many times the root of n further examples are sought first.
 SEARCH_DEPTH = 20
 # The quick model learns the teacher's log-odds divided by this, since they are too extreme to be probabilities.
@@ -84,10 +85,10 @@ class Entailment(Source):
 
     def vote(self, corpus: Corpus) -> np.ndarray:
         self.try_templates(corpus)
-        self._by_column = {corpus.relations.index(trial.relation): trial for trial in self.trials}
+        self.trial_of = {corpus.relations.index(trial.relation): trial for trial in self.trials}
         self._spent = sum(trial.row_scores.size + trial.decoy_scores.size for trial in self.trials)
         votes = np.full(corpus.labels.shape, np.nan, np.float32)
-        for column, trial in self._by_column.items():
+        for column, trial in self.trial_of.items():
             votes[trial.rows, column] = _pooled(trial, trial.row_scores)
             votes[trial.decoys, column] = _pooled(trial, trial.decoy_scores)
         profile = Profile.of(votes, corpus.labels, decoy_cells(corpus))
@@ -95,27 +96,47 @@ class Entailment(Source):
             self.excuse = self.excuse or "it scores a sample of the labels no higher than other relations"
             return np.full_like(votes, np.nan)
         self._decoy_votes = profile.decoy
-        rows, columns = np.nonzero(self._unasked(votes) & corpus.labels)
-        order = _evenly_by_relation(columns, np.random.default_rng(self.seed))
-        self._ask(corpus, votes, rows[order], columns[order], LABEL_SHARE * self.max_claims, "Reading the labels")
+        self._read_labels(corpus, votes)
         return votes
 
     def vote_again(self, corpus: Corpus, votes: np.ndarray, pred_probs: np.ndarray) -> np.ndarray:
         votes = votes.copy()
         interest = _interest(pred_probs * (self._unasked(votes) & ~corpus.labels), corpus.labels)
-        rows, columns = np.nonzero(interest > LEAST_INTEREST)
-        order = np.argsort(-interest[rows, columns], kind="stable")
-        self._ask(corpus, votes, rows[order], columns[order], self.max_claims - self._spent, "Trying other relations")
+        self._read_others(corpus, votes, interest, LEAST_INTEREST)
         self.asked = ~np.isnan(votes)
         unread = self._unasked(votes) & corpus.labels
         if unread.any():
             self._carry(corpus, votes, unread)
         # A relation that nothing else speaks for would most likely have scored as a decoy does.
-        readable = np.isin(np.arange(votes.shape[1]), list(self._by_column))
+        readable = np.isin(np.arange(votes.shape[1]), list(self.trial_of))
         return np.where(np.isnan(votes) & ~corpus.labels & readable, self._decoy_votes.astype(np.float32), votes)
 
+    def read(self, teacher: Teacher, corpus: Corpus, rows: np.ndarray, columns: np.ndarray, title: str = "") -> list:
+        """A teacher's votes on these cells."""
+        trials = [self.trial_of[column] for column in columns]
+        questions = [(row, trial.templates) for row, trial in zip(rows, trials, strict=True)]
+        return list(map(_pooled, trials, teacher.ask(corpus, questions, title)))
+
+    def read_again(self, teacher: Teacher, corpus: Corpus, pred_probs: np.ndarray) -> np.ndarray:
+        """Another teacher's votes on the labels and on their likely rivals, within the same budget."""
+        other, votes = copy(self), np.full(corpus.labels.shape, np.nan, np.float32)
+        other.teacher, other._spent = teacher, 0
+        other._read_labels(corpus, votes)
+        other._read_others(corpus, votes, pred_probs * (self._unasked(votes) & ~corpus.labels), LEAST_INTEREST_AGAIN)
+        return votes
+
+    def _read_labels(self, corpus: Corpus, votes: np.ndarray) -> None:
+        rows, columns = np.nonzero(self._unasked(votes) & corpus.labels)
+        order = _evenly_by_relation(columns, np.random.default_rng(self.seed))
+        self._ask(corpus, votes, rows[order], columns[order], LABEL_SHARE * self.max_claims, "Reading the labels")
+
+    def _read_others(self, corpus: Corpus, votes: np.ndarray, interest: np.ndarray, least: float) -> None:
+        rows, columns = np.nonzero(interest > least)
+        order = np.argsort(-interest[rows, columns], kind="stable")
+        self._ask(corpus, votes, rows[order], columns[order], self.max_claims - self._spent, "Trying other relations")
+
     def _unasked(self, votes: np.ndarray) -> np.ndarray:
-        cells = np.isnan(votes) & np.isin(np.arange(votes.shape[1]), list(self._by_column))
+        cells = np.isnan(votes) & np.isin(np.arange(votes.shape[1]), list(self.trial_of))
         return cells if self.wanted is None else cells & self.wanted[:, None]
 
     def _ask(
@@ -123,13 +144,11 @@ class Entailment(Source):
     ) -> None:
         """Fills in the votes for these cells, in order, as far as the budget goes."""
         prices = np.zeros(votes.shape[1], np.int64)
-        prices[list(self._by_column)] = [len(trial.templates) for trial in self.trials]
+        prices[list(self.trial_of)] = [len(trial.templates) for trial in self.trials]
         affordable = prices[columns].cumsum() <= budget
         rows, columns = rows[affordable], columns[affordable]
         self._spent += int(prices[columns].sum())
-        trials = [self._by_column[column] for column in columns]
-        questions = [(row, trial.templates) for row, trial in zip(rows, trials, strict=True)]
-        votes[rows, columns] = list(map(_pooled, trials, self.teacher.ask(corpus, questions, title)))
+        votes[rows, columns] = self.read(self.teacher, corpus, rows, columns, title)
 
     def _carry(self, corpus: Corpus, votes: np.ndarray, unread: np.ndarray) -> None:
         """A quick model learns the teacher's opinion of the labels that it has read, and gives it on the others."""

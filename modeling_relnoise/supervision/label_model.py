@@ -5,7 +5,8 @@ given label against the relations that could hold in its place, and against no r
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import brentq
@@ -14,6 +15,7 @@ from scipy.special import expit
 from modeling_relnoise.data.corpus import Corpus
 from modeling_relnoise.supervision.decoys import decoy_cells, rival_cells
 from modeling_relnoise.supervision.profiles import Profile
+from modeling_relnoise.supervision.regression import Regression
 from modeling_relnoise.supervision.source import Source
 
 # Sources share some mistakes, so none counts in full.
@@ -35,6 +37,8 @@ EXCLUSION, EXCLUSION_IN_CLOSED_SET = 0.1, 0.9
 # With fewer pairs of several labels than this, relations exclude each other.
 FEW_WITH_SEVERAL = 0.03
 MOST_EVIDENCE = 30
+# How far verdicts are expected to move a source's weight, the log-odds of one relation's labels, and those of all.
+WEIGHT_SPREAD, RELATION_SPREAD, SHIFT_SPREAD = 0.15, 0.5, 0.7
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,8 @@ class LabelModel:
 
     def __init__(self, corpus: Corpus, sources: Sequence[Source], votes: Sequence[np.ndarray]) -> None:
         self.corpus = corpus
+        # Verdicts set it. Without them it is whatever gives `wrong_share`.
+        self.shift: float | None = None
         self.given = corpus.labels & (np.arange(len(corpus.relations)) > 0)
         self.picks_one = corpus.is_closed_set and (self.given.sum(axis=1) > 1).mean() < FEW_WITH_SEVERAL
         decoys = decoy_cells(corpus)
@@ -94,21 +100,15 @@ class LabelModel:
 
     def pred_probs(self, votes: Sequence[np.ndarray]) -> np.ndarray:
         """[example, relation]: the probability that the sentence states it. Column 0 is that it states none."""
-        corpus, given, evidence = self.corpus, self.given, self.evidence(votes)
-        frequencies = (given.sum(axis=0) / given.sum()).astype(np.float32)
-        rival_odds = np.exp(evidence) * frequencies * rival_cells(corpus)
-        any_rival = rival_odds.sum(axis=1)
-
-        exclusion = EXCLUSION_IN_CLOSED_SET if self.picks_one else EXCLUSION
-        otherwise = 1 - exclusion + exclusion * any_rival
-        examples, relations = np.nonzero(given)
-        log_odds = evidence[given] + self.relation_log_odds[relations] - np.log(otherwise[examples])
-        right = _with_mean(log_odds, 1 - self.wrong_share)
+        corpus, given = self.corpus, self.given
+        log_odds, rival_odds = self._odds(votes)
+        right, any_rival = expit(log_odds + self._shift(log_odds)), rival_odds.sum(axis=1)
+        examples = np.nonzero(given)[0]
 
         all_wrong = np.ones(len(corpus))
         np.multiply.at(all_wrong, examples, 1 - right)
         # The prior odds that some other relation holds, if no label does.
-        odds = np.full(len(corpus), exclusion / (1 - exclusion) if self.picks_one else 1.0)
+        odds = np.full(len(corpus), self._exclusion / (1 - self._exclusion) if self.picks_one else 1.0)
         odds[corpus.labels[:, 0]] = _missed_odds(any_rival[corpus.labels[:, 0]])
         unrelated = all_wrong / (1 + odds * any_rival)
         pred_probs = rival_odds * (unrelated * odds).astype(np.float32)[:, None]
@@ -116,6 +116,52 @@ class LabelModel:
         pred_probs[given] = right
         pred_probs[corpus.reviewed] = corpus.labels[corpus.reviewed]
         return pred_probs
+
+    def with_says(self, says: list[Say]) -> "LabelModel":
+        model = copy(self)
+        model.says = says
+        return model
+
+    def regression(self, votes: Sequence[np.ndarray], examples: np.ndarray, relations: np.ndarray) -> Regression:
+        """Of these labels' truth on each source's vote, on the relation and on a constant."""
+        log_odds, guesses = self._odds(votes)[0], np.zeros(self.given.shape)
+        guesses[self.given] = log_odds + self._shift(log_odds)
+        leanings = [
+            replace(say, weight=1.0).evidence(each[examples])[np.arange(len(examples)), relations]
+            for say, each in zip(self.says, votes, strict=True)
+        ]
+        count = self.given.shape[1]
+        features = np.column_stack([*leanings, np.eye(count)[relations], np.ones(len(examples))])
+        spreads = np.repeat([WEIGHT_SPREAD, RELATION_SPREAD, SHIFT_SPREAD], [len(votes), count, 1])
+        return Regression(guesses[examples, relations], features, spreads)
+
+    def adjusted(self, votes: Sequence[np.ndarray], changes: np.ndarray) -> "LabelModel":
+        """With the changes that its `regression` found."""
+        weights, relations, (shift,) = np.split(changes, [len(votes), -1])
+        says = [replace(say, weight=max(say.weight + each, 0.0)) for say, each in zip(self.says, weights, strict=True)]
+        model = self.with_says(says)
+        model.relation_log_odds = self.relation_log_odds + relations
+        model.shift = self._shift(self._odds(votes)[0]) + shift
+        return model
+
+    @property
+    def _exclusion(self) -> float:
+        return EXCLUSION_IN_CLOSED_SET if self.picks_one else EXCLUSION
+
+    def _odds(self, votes: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """Each given label's log-odds before the shift, and the [example, relation] odds of its rivals."""
+        given, evidence = self.given, self.evidence(votes)
+        frequencies = (given.sum(axis=0) / given.sum()).astype(np.float32)
+        rival_odds = np.exp(evidence) * frequencies * rival_cells(self.corpus)
+        otherwise = 1 - self._exclusion + self._exclusion * rival_odds.sum(axis=1)
+        examples, relations = np.nonzero(given)
+        return evidence[given] + self.relation_log_odds[relations] - np.log(otherwise[examples]), rival_odds
+
+    def _shift(self, log_odds: np.ndarray) -> float:
+        if self.shift is not None:
+            return self.shift
+        reach = np.abs(log_odds).max() + 10
+        return brentq(lambda shift: expit(log_odds + shift).mean() - (1 - self.wrong_share), -reach, reach)
 
 
 def _says(sources: Sequence[Source], profiles: Sequence[Profile | None], has_decoys: bool) -> list[Say]:
@@ -147,9 +193,3 @@ def _own_weight(source: Source, profile: Profile, has_decoys: bool) -> float:
 def _missed_odds(any_rival: np.ndarray) -> float:
     """What turns the evidence for a relation, on examples labelled with none, into odds."""
     return MISSED_ODDS / max(float(np.median(any_rival)), 0.05) if len(any_rival) else 0.0
-
-
-def _with_mean(log_odds: np.ndarray, mean: float) -> np.ndarray:
-    """Their probabilities, once all are shifted so as to have this mean."""
-    reach = np.abs(log_odds).max() + 10
-    return expit(log_odds + brentq(lambda shift: expit(log_odds + shift).mean() - mean, -reach, reach))

@@ -22,6 +22,8 @@ MAX_BAG_SIZE = 500
 SORTED_BATCHES = 16
 # No example is drawn more often than this in a round.
 MOST_REPEATS = 30
+# A verdict is worth several labels that may be wrong.
+VERDICT_REPEATS = 3
 # The entailment model learns an example's likeliest relation against so many others.
 RIVALS = 2
 
@@ -150,7 +152,7 @@ class RoundBatches(torch.utils.data.Dataset):
         rates = ((counts.max() / counts.clip(1)) ** self.sampling.balance).clip(1, MOST_REPEATS)
         repeats = np.ones(len(examples), np.int64)
         repeats[related] += ((targets * (rates - 1)).max(axis=1) + rng.random(len(related))).astype(np.int64)
-        return repeats
+        return np.maximum(repeats, VERDICT_REPEATS * self.corpus.reviewed[examples])
 
 
 def _asked(targets: np.ndarray, labels: np.ndarray, allowed: np.ndarray, rng: np.random.Generator) -> np.ndarray:

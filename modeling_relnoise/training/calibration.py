@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 
+from modeling_relnoise.evaluation.metrics import best_threshold, precision_recall_f1
 from modeling_relnoise.models.classifier import RULED_OUT, relation_loss
 
 # How far the scale's log, the offset that all relations share and each one's own may stray.
@@ -41,3 +42,13 @@ def fit_calibration(
     optimizer.step(loss)
     scale, offsets = (each.detach().double().round(decimals=4) for each in calibration())
     return scale.item(), offsets.tolist()
+
+
+def cautious_threshold(scores: np.ndarray, gold: np.ndarray) -> float:
+    """The best cut, but not under half its F1, which is where calibrated scores have it (Lipton et al. 2014).
+
+    Wrong labels that are left in the validation data would reward a lower one.
+    """
+    threshold = best_threshold(scores, gold)
+    said = scores > threshold
+    return max(threshold, precision_recall_f1((said & gold).sum(), said.sum(), gold.sum())["f1"] / 2)

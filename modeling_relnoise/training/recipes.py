@@ -58,7 +58,7 @@ def pair_settings(corpus: Corpus, name_weight: float, from_scratch: bool) -> dic
     by_pair = corpus.share_labelled_by_pair
     settings: dict[str, Any] = {"name_weight": name_weight, "distance_penalty": round(by_pair * _nearness(corpus), 2)}
     if by_pair > MEMORABLE_SHARE:
-        settings |= {"mask_entities": True, "hidden_classifier_size": 128, "name_weight": 0.75 * name_weight}
+        settings |= {"mask_entities": True, "hidden_classifier_size": 128, "name_weight": round(0.75 * name_weight, 4)}
     return settings
 
 

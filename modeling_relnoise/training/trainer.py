@@ -30,10 +30,11 @@ from modeling_relnoise.supervision.plan import Plan
 from modeling_relnoise.training import checkpoints, migration
 from modeling_relnoise.training.arguments import own_arguments
 from modeling_relnoise.training.batches import RoundBatches, Sampling
-from modeling_relnoise.training.calibration import UNCALIBRATED, fit_calibration
+from modeling_relnoise.training.calibration import UNCALIBRATED, cautious_threshold, fit_calibration
 from modeling_relnoise.training.card_facts import record_on_card
 from modeling_relnoise.training.cuda_graphs import GraphedSteps
 from modeling_relnoise.training.loop import BatchTrainer
+from modeling_relnoise.training.mending import mended_labels
 from modeling_relnoise.training.progress import Progress
 from modeling_relnoise.training.publishing import Publishing
 from modeling_relnoise.training.recipes import MEMORABLE_SHARE, recipe_for
@@ -265,17 +266,21 @@ class RelNoiseTrainer(Publishing, BatchTrainer):
         """Gives the threshold, unless that is for extracted triples to choose, and the calibrated logits."""
         config, corpus, predictor = self.model.config, self.validation.corpus, self.model.predictor()
         noisy = self.validation_is_held_out or corpus.share_labelled_by_pair > MEMORABLE_SHARE
-        targets = (self.denoiser.mend(corpus, self.args.seed) if noisy else corpus.labels)[:, : config.num_labels]
+        targets = corpus.labels
+        if noisy:
+            targets = mended_labels(self.denoiser, self.validation, self.train_dataset, self.corpus, self.args.seed)
+        targets = targets[:, : config.num_labels]
         logits = predictor.logits(corpus)
         # Noisy labels miss more of a rare relation than of a common one, so they cannot set each one's level.
         fitted = fit_calibration(logits, targets, config.multi_label, self.corpus.labels.sum(axis=0) > 0, not noisy)
         config.calibration_scale, config.calibration_offsets = processes.agreed(fitted)
         logits = self.model.calibrated(torch.from_numpy(logits))
-        if config.closed_set:
+        if config.closed_set and not config.multi_label:
             return 0.0, logits.numpy()
+        if not predictor.needs_entities:
+            return None, logits.numpy()
         eligible = eligible_scores(probabilities(logits, config.multi_label).numpy(), config.multi_label)
-        threshold = best_threshold(eligible[:, 1:], targets[:, 1:] >= 0.5) if predictor.needs_entities else None
-        return threshold, logits.numpy()
+        return (cautious_threshold if noisy else best_threshold)(eligible[:, 1:], targets[:, 1:] >= 0.5), logits.numpy()
 
     def _score(self, labelled: LabelledSet, threshold: float | None, logits: Any = None) -> dict[str, float]:
         figures = labelled.evaluate(self.model.predictor(), threshold, logits).metrics

@@ -94,7 +94,7 @@ def test_verdicts_come_back_from_the_sheet_and_no_denoiser_overrides_them(tmp_pa
     main(["train", *QUICK, *map(str, files), "--output_dir", str(tmp_path / "model")])
     done = [json.loads(line) for line in trail.read_bytes().splitlines()]
     assert len(done) == 600
-    reviewed = {(row["text"], row["suggested"]) for row in done if row["reason"] == "a person's verdict"}
+    reviewed = {(row["text"], row["suggested"]) for row in done if "verdict" in row}
     assert reviewed == {(stated[0]["text"], stated[0]["relation"]), (stated[-1]["text"], "NA")}
 
 
@@ -107,15 +107,15 @@ def test_a_second_audit_builds_on_the_first_and_training_takes_the_verdicts_of_b
     write_sheet([worst | {"verdict": "wrong"}], first)
 
     main(["audit", "data.jsonl", "--reviews", "first.csv", "--output_file", "second.csv"])
-    settled = read_sheet(second)[-1]
-    assert (settled["text"], settled["relation"], settled["suggested"]) == (worst["text"], "NA", "NA")
-    assert (float(settled["noise_score"]), settled["reason"]) == (0, "A person's verdict.")
+    settled = read_sheet(second)[0]
+    assert (settled["id"], settled["relation"], settled["suggested"]) == (worst["id"], worst["relation"], "NA")
+    assert (float(settled["noise_score"]), settled["reason"], settled["verdict"]) == (1, "A person's verdict.", "wrong")
     write_sheet([settled | {"verdict": "founded"}], second)
 
     flags = ["--train_file", "data.jsonl", "--reviews", "first.csv", "--reviews", "second.csv", "--denoiser", "none"]
     main(["train", *QUICK, *flags, "--validation_file", "data.jsonl", "--audit_file", "a.csv", "--output_dir", "a"])
-    (done,) = (row for row in read_sheet(tmp_path / "a.csv") if row["reason"] == "a person's verdict")
-    assert (done["text"], done["relation"]) == (worst["text"], "founded")
+    (done,) = (row for row in read_sheet(tmp_path / "a.csv") if row["verdict"])
+    assert (done["text"], done["suggested"]) == (worst["text"], "founded")
 
     main(["train", *QUICK, *flags, "--audit_file", "b.csv", "--output_dir", "b"])
     assert f"b.csv leaves out the {100 - len(read_sheet(tmp_path / 'b.csv'))} records" in caplog.text

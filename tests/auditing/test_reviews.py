@@ -4,9 +4,11 @@ import re
 import pytest
 from datasets import Dataset
 
+from modeling_relnoise.auditing import reviews
+from modeling_relnoise.auditing.noise_rate import noise_rate_report
 from modeling_relnoise.auditing.report import audit_output, write_audit
-from modeling_relnoise.auditing.reviews import apply_reviews, row_id
-from modeling_relnoise.data.records import FEATURES
+from modeling_relnoise.auditing.rows import row_id
+from modeling_relnoise.data.records import FEATURES, VERDICTS
 from modeling_relnoise.models.schema import InputError
 
 TEXT, ADA, YORK = "Ada of York", (0, 3), (7, 11)
@@ -22,6 +24,10 @@ def records(*labels, all_pairs=False):
     shared |= {"all_pairs": all_pairs, "source": None, "offset": None}
     rows = [{**shared, "relations": [{"head": 0, "tail": 1, "label": label}]} for label in labels]
     return Dataset.from_list(rows, features=FEATURES)
+
+
+def apply_reviews(dataset, *sheets):
+    return reviews.apply_reviews([dataset], sheets).parts[0]
 
 
 def outcome(dataset):
@@ -75,8 +81,8 @@ def test_the_rest_of_the_dataset_is_kept(sheet):
     reviewed = apply_reviews(dataset, sheet(f"{BORN},no,"))
     assert outcome(reviewed) == [[("NA", True)], [("Died", False)]]
     assert outcome(dataset) == [[("born_in", False)], [("Died", False)]]
-    assert (reviewed.features, reviewed.column_names) == (dataset.features, dataset.column_names)
-    assert reviewed.remove_columns("relations").to_list() == dataset.remove_columns("relations").to_list()
+    assert list(reviewed[VERDICTS]) == [[{"place": 0, "given": "born_in", "swapped": None}], None]
+    assert reviewed.remove_columns(["relations", VERDICTS]).to_list() == dataset.remove_columns("relations").to_list()
 
 
 def test_a_sheet_as_a_spreadsheet_saves_it(sheet):
@@ -89,7 +95,7 @@ def test_a_sheet_as_a_spreadsheet_saves_it(sheet):
     [
         ([f"{BORN},ok,", f"{DIED},maybe,"], ", line 3: unknown verdict 'maybe'"),
         ([f"{BORN},ok,", f"{BORN},no,"], ", line 3: the verdict 'no' conflicts with 'ok' on line 2"),
-        ([f"{BORN},ok,", "row_gone,ok,"], ", line 3: no row has the id 'row_gone'"),
+        (["row_gone,ok,"], ": no verdict is on a row of this data, such as that on line 2"),
         ([",Total,"], ", line 2: the verdict 'Total' has no id"),
         ([f"{BORN},suggested,"], ", line 2: the verdict is 'suggested', but"),
         ([f"{UNLISTED},wrong,born_in"], ", line 2: 'wrong' on a row labelled NA"),
@@ -125,3 +131,57 @@ def test_a_label_corrected_in_place_is_not_lost_in_silence(sheet):
 def test_a_verdict_reaches_every_spelling_of_its_label(sheet):
     reviewed = apply_reviews(records("born_in", "Born In", "Died"), sheet(f"{BORN},wrong,", f"{DIED},born in,"))
     assert outcome(reviewed) == [[("NA", True)], [("NA", True)], [("Born In", True)]]
+
+
+def test_a_verdict_that_matches_nothing_is_reported_and_an_unsure_one_changes_nothing(sheet, caplog):
+    reviewed = apply_reviews(records("born_in", "Died"), sheet(f"{BORN},no,", "row_gone,ok,", f"{DIED},Unsure,"))
+    assert outcome(reviewed) == [[("NA", True)], [("Died", False)]]
+    assert "1 verdicts match no row and are not used (first: line 3)" in caplog.text
+
+
+@pytest.mark.parametrize("shown", ["born_in", "NA"], ids=["by its given label", "by its label after the first sheet"])
+def test_a_later_sheet_wins_and_the_given_label_is_kept(sheet, tmp_path, shown):
+    first = sheet(f"{BORN},wrong,").rename(tmp_path / "first.csv")
+    reviewed = apply_reviews(records("born_in", "Died"), first, sheet(f"{row_id(TEXT, ADA, YORK, shown)},died,"))
+    assert outcome(reviewed)[0] == [("Died", True)]
+    assert reviewed[0][VERDICTS][0]["given"] == "born_in"
+
+
+def test_a_swap_rejects_the_row_and_adds_it_the_other_way_round(sheet):
+    (reviewed,), added = reviews.apply_reviews([records("born_in")], [sheet(f"{BORN},swap,")])
+    assert outcome(reviewed) == [[("NA", True)]]
+    assert added[0]["relations"] == [{"head": 1, "tail": 0, "label": "born_in", "reviewed": True}]
+
+
+WHOLE_ROWS = "id,verdict,relation,text,head_start,head_end,tail_start,tail_end,head_type"
+
+
+def test_a_verdict_follows_its_pair_to_a_new_label(sheet):
+    path = sheet(f"{BORN},ok,born_in,{TEXT},0,3,7,11,", header=WHOLE_ROWS)
+    other = records("born_in").map(lambda _: {"text": "Ida of Hull"})
+    parts, added = reviews.apply_reviews([other, records("NA")], [path])
+    assert (list(map(outcome, parts)), added) == ([[[("born_in", False)]], [[("born_in", True)]]], None)
+
+
+def test_a_row_that_the_data_lacks_is_added_if_the_sheet_holds_it_unedited(sheet, caplog):
+    formula, other = (row_id(text, (1, 3), YORK, "born_in") for text in ("=Bo of York", " Cy of York"))
+    lines = [f"{formula},wrong,born_in,'=Bo of York,2,4,8,12,PERSON", f"{other},ok,born_in, Di of York,1,3,7,11,"]
+    path = sheet(*lines, header=WHOLE_ROWS)
+    (added,) = reviews.apply_reviews([records("born_in")], [path, path]).added
+    assert (added["text"], added["entities"][0]["type"], outcome([added])) == (
+        "=Bo of York",
+        "PERSON",
+        [[("NA", True)]],
+    )
+    assert "1 verdicts match no row" in caplog.text
+
+
+def test_the_noise_rate_counts_only_the_unbroken_run_of_ids():
+    labels = {f"row_{number:02}": "ab"[number % 2] for number in range(40)}
+    wrong = {f"row_{number:02}": number < 5 for number in range(21)} | {"row_20": None, "row_30": True}
+    # Wilson's interval for 5 of 20 is 11.2% to 46.9%.
+    assert noise_rate_report(labels, wrong).splitlines()[1:] == [
+        "   25% (11% to 47%) of 20  in all",
+        "   30% (11% to 60%) of 10  a",
+        "   20% (6% to 51%) of 10  b",
+    ]

@@ -100,6 +100,21 @@ def test_the_command_writes_splits_that_share_no_pair_and_point_at_the_files(wor
     assert wrong / len(positives) == pytest.approx(0.3, abs=0.05)
 
 
+def test_a_pair_keeps_its_split_when_documents_are_added(world):
+    texts = [file.read_text(encoding="utf-8") for file in sorted(world.documents.iterdir())]
+    few, all_ = (
+        {
+            frozenset(row[1::2]): name
+            for name, split in label_documents(world.knowledge_base, part)[0].items()
+            for row in labels(split)
+        }
+        for part in (texts[: len(texts) // 2], texts)
+    )
+    shared = few.keys() & all_.keys()
+    assert {few[pair] for pair in shared} == {"train", "validation", "test"}
+    assert all(few[pair] == all_[pair] for pair in shared)
+
+
 def test_the_command_does_not_overwrite_its_input(world, tmp_path):
     (tmp_path / "test.parquet").write_text("mine")
     with pytest.raises(InputError, match="is an input"):

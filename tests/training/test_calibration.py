@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy.special import expit, softmax
-from support import labels_of, one_pair_each, train
+from support import CLEAN, labels_of, one_pair_each, train
 from transformers import pipeline
 
 from modeling_relnoise.data.invented import invented_records
@@ -38,3 +38,11 @@ def test_saved_scores_do_not_depend_on_how_negatives_were_sampled(tmp_path):
     assert mean_score() == pytest.approx(related, abs=0.03)
     extract.model.config.update({"calibration_scale": 1.0, "calibration_offsets": []})
     assert mean_score() > related + 0.05
+
+
+def test_a_closed_set_in_which_a_pair_has_two_labels_does_not_report_every_relation(tmp_path):
+    rows = [row for row in one_pair_each(CLEAN) if row["relations"][0]["label"] != "NA"]
+    rows += [row | {"relations": [row["relations"][0] | {"label": "founded"}]} for row in rows[:3]]
+    trainer = train("pcnn", rows, tmp_path, validation=rows[:100])
+    assert trainer.model.config.closed_set and trainer.model.config.multi_label
+    assert trainer.validation_metrics["precision"] > 0.9

@@ -4,7 +4,6 @@ import logging
 import math
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from itertools import islice
 from typing import Unpack
 
@@ -19,8 +18,9 @@ from modeling_relnoise.data.alignment.fact_rows import Facts
 from modeling_relnoise.data.alignment.knowledge_base import KnowledgeBase, as_knowledge_base
 from modeling_relnoise.data.alignment.matching import MAX_NAMES_IN_SENTENCE
 from modeling_relnoise.data.files import Reading
-from modeling_relnoise.data.records import SCHEMA, from_table
-from modeling_relnoise.data.splits import split_by_pair
+from modeling_relnoise.data.labels import label_counts
+from modeling_relnoise.data.records import SCHEMA, from_table, to_table
+from modeling_relnoise.data.splits import pair_draws
 from modeling_relnoise.models.schema import NO_RELATION, InputError, Record
 
 logger = logging.getLogger(__name__)
@@ -161,16 +161,29 @@ def _keep_negatives(batches: Iterable[pa.RecordBatch], chosen: np.ndarray) -> It
         yield _with_relations(batch, relations.filter(keep), batch["relations"].value_parent_indices().to_numpy()[keep])
 
 
-def split_corpus(train: Dataset, seed: int) -> DatasetDict:
-    held_out = {}
-    with suppress(InputError):
-        train, held_out["validation"] = split_by_pair(train, HELD_OUT_SHARE, seed)
-        train, held_out["test"] = split_by_pair(train, HELD_OUT_SHARE / (1 - HELD_OUT_SHARE), seed)
-    if "test" not in held_out:
-        logger.warning(
-            "Too few facts were matched to hold out a %s split", "test" if held_out else "validation or test"
-        )
-    return DatasetDict(train=train, **held_out)
+def split_corpus(records: Dataset, seed: int) -> DatasetDict:
+    """A pair's split follows from its two entities alone, so it stays when documents or facts are added.
+
+    A sentence goes to each split that has one of its pairs. A relation that would miss training is kept there whole.
+    """
+    parts: dict[str, list[pa.RecordBatch]] = {"train": [], "validation": [], "test": []}
+    batches = to_table(records).to_batches()
+    draws = [pair_draws(batch, seed) for batch in batches]
+    labels = [batch["relations"].flatten().field("label").to_numpy(zero_copy_only=False) for batch in batches]
+    every_draw, every_label = np.concatenate(draws), np.concatenate(labels)
+    untrained = set(every_label) - set(every_label[every_draw >= 2 * HELD_OUT_SHARE])
+    kept = every_draw[np.isin(every_label, list(untrained))]
+    for batch, own in zip(batches, draws, strict=True):
+        splits = np.select([np.isin(own, kept) | (own >= 2 * HELD_OUT_SHARE), own >= HELD_OUT_SHARE], [0, 1], 2)
+        relations, owners = batch["relations"].flatten(), batch["relations"].value_parent_indices().to_numpy()
+        for number, chosen in enumerate(parts.values()):
+            chosen.append(_with_relations(batch, relations.filter(splits == number), owners[splits == number]))
+
+    tables = {name: pa.Table.from_batches(chosen, SCHEMA) for name, chosen in parts.items()}
+    if empty := [name for name, table in tables.items() if set(label_counts(table)) <= {NO_RELATION}]:
+        logger.warning("Too few facts were matched to hold out a %s split", " or ".join(empty))
+        tables["train"] = pa.concat_tables([tables["train"], *map(tables.pop, empty)])
+    return DatasetDict({name: from_table(table) for name, table in tables.items()})
 
 
 def _why_nothing_matched(kb: KnowledgeBase, coverage: Coverage) -> str:
