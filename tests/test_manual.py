@@ -1,6 +1,5 @@
 """Runs the examples of README.md and docs/, a page at a time and in order, on invented files."""
 
-import csv
 import json
 import re
 import shlex
@@ -13,6 +12,7 @@ from readers import TEMPLATES
 from support import CLEAN, UNSEEN, one_pair_each
 from transformers import AutoModel
 
+from modeling_relnoise import audit
 from modeling_relnoise.data.alignment.documents import read_sentences
 from modeling_relnoise.data.invented import TYPES, write_world
 from modeling_relnoise.data.writing import write_jsonl
@@ -76,18 +76,15 @@ def run_command(words, nli):
     if words[0] == "compare":
         words = [*words, "--seeds", "1"]
     if "--reviews" in flags:
-        confirm_first_row(Path(flags["--reviews"]))
+        review(Path(flags["--reviews"]))
     main(words)
     for flag in ("--output_dir", "--output_file", "--audit_file"):
         assert flag not in flags or Path(flags[flag]).exists()
 
 
-def confirm_first_row(sheet):
+def review(sheet):
     """What the reader does between two commands."""
-    header, first, *others = csv.reader(sheet.read_text(encoding="utf-8-sig").splitlines())
-    first[header.index("verdict")] = "correct"
-    with sheet.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([header, first, *others])
+    sheet.write_text(f"id,verdict\n{next(audit('train.jsonl'))['id']},correct\n")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
