@@ -1,6 +1,7 @@
 """DeBERTa-v3's classifier, for short inputs. It gives what transformers' own gives, in little over half the time.
 
 Of the 512 relative positions it attends only to those that occur, and its last layer works out only the first token.
+Padding is there only for attention.
 """
 
 from collections.abc import Callable
@@ -10,6 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from transformers import PreTrainedModel
+
+from .dropout import Dropout
 
 Linear = Callable[[Tensor], Tensor]
 LinearMaker = Callable[[Tensor, Tensor], Linear]
@@ -43,9 +46,14 @@ class ShortDeberta:
         states = self.model.deberta.embeddings(input_ids=input_ids)
         distances = (self.encoder.get_rel_pos(states)[0] + self.reach).clamp(0, 2 * self.reach - 1)
         padding = torch.zeros_like(attention_mask, dtype=states.dtype).masked_fill_(attention_mask == 0, -1e4)
-        for layer in self.layers:
-            states = layer(states, distances, padding[:, None], first_only=layer is self.layers[-1])
-        return self.model.classifier(self.model.dropout(self.model.pooler(states)))
+        # Each place takes the nearest real token before it, so padding needs no zeros written.
+        real = attention_mask.flatten().bool()
+        tokens, places = real.nonzero()[:, 0], (real.cumsum(0) - 1).clamp(min=0).view_as(attention_mask)
+        states = states.flatten(0, 1)[tokens]
+        for layer in self.layers[:-1]:
+            states = layer(states, places, distances, padding[:, None], tokens)
+        states = self.layers[-1](states, places, distances, padding[:, None], None)
+        return self.model.classifier(self.model.dropout(self.model.pooler(states[:, None])))
 
 
 class _Layer:
@@ -67,22 +75,24 @@ class _Layer:
         )
         self.first_norm = layer.get_submodule("attention.output.LayerNorm")
         self.second_norm = layer.get_submodule("output.LayerNorm")
-        self.dropout = layer.get_submodule("output.dropout")
+        self.dropout = Dropout(layer.get_submodule("output.dropout").p).train(layer.training)  # type: ignore[arg-type]
 
-    def __call__(self, states: Tensor, distances: Tensor, padding: Tensor, first_only: bool) -> Tensor:
-        batch, width, size = states.shape
-        projected = self.project(states.flatten(0, 1)).view(batch, width, 3, self.heads, -1)
+    def __call__(
+        self, states: Tensor, places: Tensor, distances: Tensor, padding: Tensor, tokens: Tensor | None
+    ) -> Tensor:
+        """`states` has the real tokens end to end. So has the result, or without `tokens` each sequence's first."""
+        projected = self.project(states).index_select(0, places.flatten()).view(*places.shape, 3, self.heads, -1)
         queries, keys, values = projected.permute(2, 3, 0, 1, 4).contiguous()
         bias = _by_distance(queries, self.position_keys, distances)
         bias += _by_distance(keys, self.position_queries, distances.T).mT
         bias += padding
-        if first_only:
-            queries, bias, states = queries[:, :, :1], bias[:, :, :1], states[:, :1]
+        if tokens is None:
+            queries, bias, states = queries[:, :, :1], bias[:, :, :1], states[places[:, 0]]
         attended = functional.scaled_dot_product_attention(queries, keys, values, bias, scale=1.0)
-        mixed = self.dropout(self.mix(attended.permute(1, 2, 0, 3).reshape(-1, size)))
-        states = self.first_norm(mixed + states.reshape(-1, size))
-        narrowed = self.dropout(self.narrow(functional.gelu(self.widen(states))))
-        return self.second_norm(narrowed + states).view(batch, -1, size)
+        attended = attended.permute(1, 2, 0, 3).reshape(-1, states.shape[1])
+        mixed = self.dropout(self.mix(attended if tokens is None else attended.index_select(0, tokens)))
+        states = self.first_norm(mixed + states)
+        return self.second_norm(self.dropout(self.narrow(functional.gelu(self.widen(states)))) + states)
 
 
 def _by_distance(vectors: Tensor, positions: Tensor, distances: Tensor) -> Tensor:

@@ -11,6 +11,7 @@ from tqdm.auto import tqdm
 from modeling_relnoise import processes
 from modeling_relnoise.models.claims import Claim
 from modeling_relnoise.models.modeling_entailment import UNTRAINED_SCALE
+from modeling_relnoise.supervision.precision import quick_precision
 from modeling_relnoise.supervision.teacher import Teacher
 
 ROUNDS, BATCH_SIZE, LEARNING_RATE = 3, 8, 1e-4
@@ -32,7 +33,8 @@ def taught(teacher: Teacher, claims: Sequence[Sequence[Claim]], truths: np.ndarr
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: min((step + 1) / 5, 1 - step / len(batches)))
     for batch in tqdm(batches, "Learning from the verdicts", disable=True if processes.rank() else None, leave=False):
         inputs = processor.padded(processor.encode([claim for group in batch for claim in claims[group]]))
-        log_odds = model.entail(classify=None, **{name: each.to(model.device) for name, each in inputs.items()})
+        with quick_precision(model.device):
+            log_odds = model.entail(classify=None, **{name: each.to(model.device) for name, each in inputs.items()})
         best = torch.stack([each.max() for each in log_odds.split([len(claims[group]) for group in batch])])
         wanted = torch.from_numpy(truths[batch]).to(best)
         functional.binary_cross_entropy_with_logits(UNTRAINED_SCALE * best, wanted).backward()

@@ -31,6 +31,8 @@ class Recipe(NamedTuple):
     # For a slow model: the most examples in a round, and the most records to validate on.
     most_examples: int | None = None
     most_validated: int | None = None
+    # Whether it trains in bfloat16 on a processor that gains from that.
+    bf16: bool = False
 
     def rounds(self, batches_per_round: int) -> int:
         return min(max(round(self.steps / batches_per_round), self.min_rounds), self.max_rounds)
@@ -40,7 +42,9 @@ class Recipe(NamedTuple):
 RECIPES = {
     "relnoise-bilstm": Recipe(learning_rate=5e-3, batch_size=64, steps=4000, max_rounds=35, weight_decay=0.15),
     "relnoise-joint": Recipe(batch_size=16, steps=5000, max_rounds=50, denoiser="none"),
-    "relnoise-entailment": Recipe(1e-2, 8, min_rounds=1, max_rounds=1, most_examples=8000, most_validated=500),
+    "relnoise-entailment": Recipe(
+        1e-2, 8, min_rounds=1, max_rounds=1, most_examples=8000, most_validated=500, bf16=True
+    ),
 }
 
 

@@ -27,6 +27,7 @@ from modeling_relnoise.models.modeling_pcnn import PCNNForEntityPairClassificati
 from modeling_relnoise.models.processing import Batch, RelNoiseProcessor
 from modeling_relnoise.models.schema import InputError
 from modeling_relnoise.supervision.plan import Plan
+from modeling_relnoise.supervision.precision import quick_precision
 from modeling_relnoise.training import checkpoints, migration
 from modeling_relnoise.training.arguments import own_arguments
 from modeling_relnoise.training.batches import RoundBatches, Sampling
@@ -192,7 +193,8 @@ class RelNoiseTrainer(Publishing, BatchTrainer):
         super().save_model(output_dir, _internal_call)
 
     def compute_loss(self, model: torch.nn.Module, inputs: Batch, *args: Any, **kwargs: Any) -> torch.Tensor:
-        loss = super().compute_loss(model, inputs, *args, **kwargs)
+        with quick_precision(self.args.device, self.recipe.bf16):
+            loss = super().compute_loss(model, inputs, *args, **kwargs)
         return loss + self._rehearsal.loss(model, self.state.global_step) if self._rehearsal else loss
 
     def training_step(self, model: torch.nn.Module, inputs: Batch, *args: Any, **kwargs: Any) -> torch.Tensor:
