@@ -14,9 +14,21 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-INPUTS = ("file", "path", "kb", "entities", "documents", "train_file", "validation_file", "test_file", "templates")
+INPUTS = (
+    "file",
+    "path",
+    "kb",
+    "entities",
+    "documents",
+    "train_file",
+    "validation_file",
+    "test_file",
+    "templates",
+    "gold",
+)
 
 DENOISER = "crossfit, dcre, arnor, rl, random, none, or your own as module:Class"
+DOCUMENTS = "a folder or a file of texts, plain or annotated with entities"
 MODEL = "a saved model's folder or Hub id"
 REVIEWS = "a sheet of verdicts, which settle their rows and teach the sources; of several, the later wins"
 WORD_VECTORS = "a GloVe or word2vec text file, a Hub encoder to take them from, or none"
@@ -112,6 +124,9 @@ def build_parser() -> argparse.ArgumentParser:
     train.add_argument("--model_settings", type=json_object, help="config and processor settings, as JSON")
     train.add_argument("--denoiser_settings", type=json_object, help="the denoiser's settings, as JSON")
     add_source_flags(train)
+    train.add_argument(
+        "--target_precision", type=share, help="save the lowest threshold that gives this on --validation_file"
+    )
     train.add_argument("--reviews", action="append", help=REVIEWS)
     train.add_argument("--audit_file", help="write what the denoiser did to each row: .jsonl, .csv or .html")
 
@@ -145,16 +160,22 @@ def build_parser() -> argparse.ArgumentParser:
     teacher = label.add_mutually_exclusive_group(required=True)
     teacher.add_argument("--model", help=f"{MODEL}, whose predictions become the labels")
     teacher.add_argument("--kb", help="a CSV, TSV, Excel or Parquet table of head, relation and tail")
-    label.add_argument("--documents", required=True, help="a folder of text files, a text file, or JSON Lines")
+    label.add_argument("--documents", required=True, help=DOCUMENTS)
+    label.add_argument("--templates", help="says which of the table's relations are symmetric")
     label.add_argument("--output_dir", required=True)
     label.add_argument("--negatives_per_positive", type=float)
     label.add_argument("--seed", type=int)
 
     extract = command("extract", "Find facts in documents, with their evidence.")
     extract.add_argument("model", help=MODEL)
-    extract.add_argument("path", help="a folder of text files, a text file, or JSON Lines")
-    extract.add_argument("--kb", help="finds the entities for a pair model, and marks facts as known or new")
-    extract.add_argument("--output_file", required=True, help=".jsonl, .csv, .graphml, or .html to review them")
+    extract.add_argument("path", help=DOCUMENTS)
+    extract.add_argument("--kb", help="its names are entities, and it marks facts as known or new")
+    extract.add_argument("--per_document", action="store_true", help="a row for each document that states a fact")
+    extract.add_argument("--gold", help="score against these true facts: a table, or annotated documents")
+    extract.add_argument("--target_precision", type=share, help="take the lowest threshold that gives this on --gold")
+    extract.add_argument(
+        "--output_file", required=True, help=".jsonl, .csv, .graphml, .neo4j, .ttl, or .html to review"
+    )
 
     compare = command("compare", "Train every model with every denoiser and seed; write a table and PR curves.")
     compare.add_argument("--train_file", required=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from modeling_relnoise.auditing.rows import AuditRow, Claims, row_id
-from modeling_relnoise.extraction.facts import ExtractedFact, Mention
+from modeling_relnoise.extraction.pooling import ExtractedFact, Span
 
 
 def fact_rows(facts: Iterable[ExtractedFact], claims: Claims) -> Iterator[AuditRow]:
@@ -25,5 +25,5 @@ def fact_rows(facts: Iterable[ExtractedFact], claims: Claims) -> Iterator[AuditR
             }
 
 
-def _entity(mention: Mention, kind: str | None) -> AuditRow:
+def _entity(mention: Span, kind: str | None) -> AuditRow:
     return {"name": mention["text"], "pos": [mention["start"], mention["end"]], "type": kind}

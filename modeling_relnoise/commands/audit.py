@@ -10,6 +10,7 @@ from modeling_relnoise.auditing.report import audit_output, write_audit
 from modeling_relnoise.auditing.rows import AuditRow
 from modeling_relnoise.auditing.scores import audit
 from modeling_relnoise.commands.reading import beside, reading_flags
+from modeling_relnoise.data.correcting.files import readable_rows
 from modeling_relnoise.data.files import InputFile
 from modeling_relnoise.data.output import Output
 from modeling_relnoise.data.reading import as_records
@@ -47,6 +48,9 @@ def run(
 
     with reading_flags(encoding, skip_bad_rows, beside(output_file)) as reading:
         records = as_records(file, negative_label=negative_label, keep=Crossfit(**settings).fields, **reading)
+        if corrected:
+            # A layout that cannot be written back is refused before the slow work.
+            next(readable_rows(InputFile(file, **reading)))
         rows: Iterable[AuditRow]
         rows = audit(records, train_file, word_vectors, seed, negative_label, reviews, **settings, **reading)
         rows = list(rows) if corrected else rows

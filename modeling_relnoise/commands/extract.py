@@ -1,5 +1,6 @@
 """`relnoise extract`: documents in, one row per fact out."""
 
+import json
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,9 +11,12 @@ from modeling_relnoise.auditing.rows import Claims
 from modeling_relnoise.commands.reading import beside, reading_flags
 from modeling_relnoise.data.alignment.documents import check_not_among
 from modeling_relnoise.data.output import Output
-from modeling_relnoise.extraction import extract_facts
+from modeling_relnoise.evaluation.gold import Gold
+from modeling_relnoise.evaluation.metrics import warn_if_trivial
+from modeling_relnoise.extraction.checking import Check
+from modeling_relnoise.extraction.facts import Extraction
 from modeling_relnoise.extraction.writers import writer_for
-from modeling_relnoise.hub.loading import load_model
+from modeling_relnoise.models.schema import InputError
 
 logger = logging.getLogger(__name__)
 
@@ -26,22 +30,34 @@ def run(
     entities: str | None = None,
     verify: str | bool = False,
     threshold: float | None = None,
+    per_document: bool = False,
+    gold: str | None = None,
+    target_precision: float | None = None,
     overwrite: bool = False,
     encoding: Sequence[str] = (),
     skip_bad_rows: bool = False,
 ) -> None:
-    write = None if Path(output_file).suffix.lower() == ".html" else writer_for(Path(output_file))
+    if target_precision is not None and (not gold or threshold is not None):
+        raise InputError("--target_precision chooses the threshold on the true facts: give --gold, and no --threshold")
     check_not_among(Path(output_file), path)
-    output = Output(output_file, "facts", overwrite, [model, path, kb, entities])
+    inputs = [model, path, kb, entities, gold]
+    output = Output(output_file, "facts", overwrite, inputs)
+    write = None if output.path.suffix.lower() == ".html" else writer_for(output, inputs)
     with reading_flags(encoding, skip_bad_rows, beside(output_file)) as reading:
-        predictor = load_model(model).predictor()
-        facts = extract_facts(predictor, path, kb, ner_model, entities, verify, threshold, **reading)
+        extraction = Extraction(model, kb, ner_model, entities, verify, threshold, per_document, **reading)
+        relations, processor = extraction.predictor.config.relations, extraction.predictor.processor
+        check = Check(extraction, Gold(gold, relations, processor.symmetric, per_document, **reading)) if gold else None
+        extraction.read(path, check.watch if check else None)
+        if check and target_precision is not None:
+            extraction.threshold = check.threshold_for(target_precision)
+        facts = extraction.facts()
         if write:
-            write(facts, output)
+            write(facts)
         else:
-            relations = predictor.config.relations
-            write_page(
-                list(fact_rows(facts, Claims(relations, predictor.processor.templates))), output, path, relations
-            )
+            write_page(list(fact_rows(facts, Claims(relations, processor.templates))), output, path, relations)
     new = f", {sum(fact['status'] == 'new' for fact in facts):,} of them new," if kb else ""
     logger.info("Wrote %s facts%s to %s", f"{len(facts):,}", new, output)
+    if check:
+        figures = check.figures()
+        warn_if_trivial(figures)
+        print(json.dumps(figures))

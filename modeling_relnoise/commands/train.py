@@ -14,7 +14,7 @@ from modeling_relnoise.auditing.reviews import apply_reviews
 from modeling_relnoise.auditing.scores import audit_trail
 from modeling_relnoise.commands.reading import SKIPPED_IN_FOLDER, reading_flags
 from modeling_relnoise.commands.supervision_flags import taken_by, words_for
-from modeling_relnoise.data.labels import labelled_records
+from modeling_relnoise.data.labels import labelled_records, with_sole_relation_of
 from modeling_relnoise.data.loading import load_splits
 from modeling_relnoise.data.reading import as_records
 from modeling_relnoise.data.splits import split_by_pair
@@ -27,7 +27,7 @@ from modeling_relnoise.training.building import build_model
 from modeling_relnoise.training.checkpoints import starting_point
 from modeling_relnoise.training.publishing import patterns_file
 from modeling_relnoise.training.recipes import recipe_for
-from modeling_relnoise.training.trainer import RelNoiseTrainer
+from modeling_relnoise.training.trainer import NEEDS_HUMAN_LABELS, RelNoiseTrainer
 
 logger = logging.getLogger(__name__)
 
@@ -47,6 +47,7 @@ def run(
     model_settings: dict[str, Any] | None = None,
     denoiser_settings: dict[str, Any] | None = None,
     reviews: Sequence[str] = (),
+    target_precision: float | None = None,
     audit_file: str | None = None,
     negative_label: str | None = None,
     overwrite: bool = False,
@@ -57,6 +58,9 @@ def run(
 ) -> None:
     args = parse_arguments(["--output_dir", output_dir, *training_flags])
     args.overwrite_output_dir |= overwrite
+    args.target_precision = target_precision
+    if target_precision and not validation_file:
+        raise InputError(NEEDS_HUMAN_LABELS)
     if misplaced := sorted(_FLAGS_OF_THEIR_OWN & set(model_settings or {})):
         raise InputError(f"the model has no setting {misplaced[0]!r}; use the flag --{misplaced[0]}")
     # An output that is taken is refused now, before any slow work.
@@ -81,6 +85,7 @@ def run(
             splits = {"train": as_records(str(train_file), **options)}
         validation = as_records(validation_file, **options) if validation_file else splits.get("validation")
         records = splits.pop("train")
+        validation = None if validation is None else with_sole_relation_of(records, validation)
         parts, added = apply_reviews([records] if validation is None else [records, validation], reviews, **reading)
         validation = parts[1] if validation is not None else None
         records = parts[0] if added is None else concatenate_datasets([parts[0], added])

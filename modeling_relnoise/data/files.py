@@ -5,8 +5,10 @@ import io
 import logging
 import os
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TypedDict, TypeVar, cast
@@ -23,6 +25,9 @@ PlacedRows = Iterable[tuple[Place, Any]]
 
 MAX_ROW_CHARACTERS = 5_000_000
 FAULTS_SHOWN = 5
+BEGINNING_CHARACTERS = 8_000
+# Parquet, zip and the old Excel format.
+_BINARY_SIGNATURES = (b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 class BadRow(NamedTuple):
@@ -70,6 +75,8 @@ class InputFile:
                 raise InputError(f"{self}: the gzip data is damaged or cut short ({error})") from None
 
     def starts_with(self, signature: bytes) -> bool:
+        if self.path.is_dir():
+            return False
         with self.open() as file:
             return file.read(len(signature)) == signature
 
@@ -77,6 +84,21 @@ class InputFile:
         """The first line that is not blank, and the next, which is enough to tell the format."""
         lines = (line for _, line in self.lines(split_long=True) if not line.isspace())
         return (next(lines, "") + next(lines, "")).lstrip()
+
+    @cached_property
+    def beginning(self) -> str:
+        """Its first few thousand characters, to tell a format by. A folder or a binary file has none."""
+        if self.path.is_dir() or any(map(self.starts_with, _BINARY_SIGNATURES)):
+            return ""
+        text = ""
+        for _, line in self.lines(split_long=True):
+            text = (text + line).lstrip()
+            if len(text) > BEGINNING_CHARACTERS:
+                break
+        return text[:BEGINNING_CHARACTERS]
+
+    def first_line(self) -> str:
+        return "".join(self.beginning.splitlines()[:1])
 
     def lines(self, *, split_long: bool = False) -> Iterator[tuple[int, str]]:
         """Each line, with its ending. One over the size limit is an error, or with `split_long` comes in pieces."""
@@ -114,6 +136,26 @@ class InputFile:
             else:
                 yield place, converted
         self.report(faults, count)
+
+    def remarked(
+        self, rows: PlacedRows, convert: Callable[[Any, set[str]], T], unit: str = "line"
+    ) -> Iterator[tuple[Place, T]]:
+        """`checked`, for a converter that notes what it had to decide. Each remark is logged once, with its count."""
+        remarks: set[str] = set()
+        counts: Counter[str] = Counter()
+        first_places: dict[str, Place] = {}
+
+        def converted(row: Any) -> T:
+            remarks.clear()
+            return convert(row, remarks)
+
+        for place, result in self.checked(rows, converted, unit):
+            for remark in remarks:
+                counts[remark] += 1
+                first_places.setdefault(remark, place)
+            yield place, result
+        for remark, count in sorted(counts.items()):
+            logger.warning("%s: %d of the rows %s (first: %s %s)", self, count, remark, unit, first_places[remark])
 
     def report(self, faults: list[BadRow], total: int) -> None:
         """Stops at faulty rows or, on request, notes them and goes on."""

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from datasets import Dataset
 
 from modeling_relnoise.data.records import from_table, to_table
-from modeling_relnoise.models.names import negative_labels
+from modeling_relnoise.models.names import keyword, negative_labels
 from modeling_relnoise.models.schema import NO_RELATION, InputError
 
 logger = logging.getLogger(__name__)
@@ -91,3 +91,20 @@ def _respelled(batch: pa.RecordBatch, respelled: Mapping[str, str | None]) -> pa
     offsets = pc.subtract(batch["relations"].offsets, batch["relations"].offsets[0])
     column = pa.ListArray.from_arrays(offsets, pa.StructArray.from_arrays(list(fields.values()), list(fields)))
     return batch.set_column(batch.schema.get_field_index("relations"), "relations", column)
+
+
+def with_sole_relation_of(train: Dataset, validation: Dataset) -> Dataset:
+    table = to_table(validation)
+    theirs, ours = (list(filter(None, label_counts(each))) for each in (table, to_table(train)))
+    if not (renamed := sole_relation_renamed(theirs, ours)):
+        return validation
+    return from_table(pa.Table.from_batches([_respelled(batch, renamed) for batch in table.to_batches()]))
+
+
+def sole_relation_renamed(labels: Collection[str], relations: Collection[str]) -> dict[str, str]:
+    """Data of one relation often names it by a code, such as CID. If the model has one too, they are the same."""
+    ours, theirs = (set(each) - {NO_RELATION} for each in (relations, labels))
+    if len(ours) != 1 or len(theirs) != 1 or set(map(keyword, ours)) == set(map(keyword, theirs)):
+        return {}
+    logger.warning("Taking the data's one relation, %s, for the model's one, %s.", *theirs, *ours)
+    return dict(zip(theirs, ours, strict=True))

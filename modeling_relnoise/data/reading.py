@@ -1,7 +1,6 @@
 """Any supported file, `Dataset` or list of rows, as a `Dataset` of records."""
 
 import logging
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from os import PathLike
@@ -14,12 +13,15 @@ import pyarrow.compute as pc
 from datasets import ClassLabel, Dataset, DatasetDict, Features
 from pandas import DataFrame
 
-from modeling_relnoise.data.files import AnyPath, InputFile, Place, PlacedRows, Reading
-from modeling_relnoise.data.formats import AnyLayout, file_rows
+from modeling_relnoise.data.files import AnyPath, InputFile, PlacedRows, Reading
+from modeling_relnoise.data.formats import AnyLayout, file_layout, file_rows
 from modeling_relnoise.data.labels import settle_labels
+from modeling_relnoise.data.layouts import RowReader
 from modeling_relnoise.data.records import SCHEMA, VERDICTS, from_table, to_table
 from modeling_relnoise.data.tables import is_parquet, parquet_batches
-from modeling_relnoise.models.fields import Converter, Remarks, Row, list_of
+from modeling_relnoise.data.text.annotated import Annotated
+from modeling_relnoise.data.text.cutting import records_of
+from modeling_relnoise.models.fields import Remarks, Row, list_of
 from modeling_relnoise.models.names import canonical_label
 from modeling_relnoise.models.schema import NO_RELATION, InputError, Record, Relation
 
@@ -36,7 +38,7 @@ _PIECE_ROWS = 50
 
 
 def read_records(path: AnyPath, **options: Any) -> Dataset:
-    """One record for each row of a file, in order. The format is recognised from the content.
+    """A record for each row of a file, in order, or several for a document. The format is told from the content.
 
     Args:
         path: a file in any supported format, plain or gzipped.
@@ -73,7 +75,7 @@ def as_records(
         reading: `encoding`, for text that is not UTF-8; `skip_bad_rows`, true or a list to add those rows to.
 
     Returns:
-        A `Dataset` of records, one for each row.
+        A `Dataset` of records, in the order of the rows.
 
     Raises:
         InputError: with the count of the faulty rows, and the first few.
@@ -93,7 +95,7 @@ def as_records(
         table = reader.of_table(to_table(data))
     elif not isinstance(data, str | PathLike):
         table = reader.of_objects(data)
-    elif Path(data).is_dir():
+    elif Path(data).is_dir() and not file_layout(file, of_documents=True):
         raise InputError(f"{file} is a folder; name one file in it (`train` takes a folder of splits as --dataset)")
     elif is_parquet(file):
         batches = list(parquet_batches(file))
@@ -122,7 +124,7 @@ class _Reader:
         objects = AnyLayout(enumerate(rows, 1))
         return self.of_rows(objects, objects, unit="row")
 
-    def of_rows(self, rows: PlacedRows, convert: Converter, unit: str) -> pa.Table:
+    def of_rows(self, rows: PlacedRows, convert: RowReader, unit: str) -> pa.Table:
         pieces = (pa.array(piece, _RECORD) for piece in _batched(self._records(rows, convert, unit), _PIECE_ROWS))
         try:
             arrays = [pa.concat_arrays(batch) for batch in _batched(pieces, _BATCH_ROWS // _PIECE_ROWS)]
@@ -137,27 +139,24 @@ class _Reader:
                 table = table.append_column(name, column)
         return table
 
-    def _records(self, rows: PlacedRows, convert: Converter, unit: str) -> Iterator[Record]:
-        remarks: Remarks = set()
-        counts: Counter[str] = Counter()
-        first_places: dict[str, Place] = {}
-
-        def record_of(row: Row) -> Record:
-            remarks.clear()
-            record = convert(row, remarks)
-            if self.human_labels and not record["all_pairs"] and row.get(HUMAN_LABELS) is not None:
-                record["relations"] = _human_relations(row)
+    def _records(self, rows: PlacedRows, convert: RowReader, unit: str) -> Iterator[Record]:
+        def records_in(row: Row, remarks: Remarks) -> list[Record]:
+            found = convert(row, remarks)
+            if isinstance(found, Annotated):
+                records = records_of(found, remarks)
+            else:
+                records = [found]
+                if self.human_labels and not found["all_pairs"] and row.get(HUMAN_LABELS) is not None:
+                    found["relations"] = _human_relations(row)
             for name, values in self.kept.items():
-                values.append(row.get(name))
-            return record
+                values += [row.get(name)] * len(records)
+            return records
 
-        for place, record in self.file.checked(rows, record_of, unit):
-            for remark in remarks:
-                counts[remark] += 1
-                first_places.setdefault(remark, place)
-            yield record
-        for remark, count in sorted(counts.items()):
-            logger.warning("%s: %d of the rows %s (first: %s %s)", self.file, count, remark, unit, first_places[remark])
+        for place, records in self.file.remarked(rows, records_in, unit):
+            for record in records:
+                if "offset" in record:
+                    record.setdefault("source", f"{self.file}:{place}")
+                yield record
 
 
 def python_rows(table: pa.Table) -> Iterator[Row]:

@@ -4,16 +4,22 @@
 never counts.
 """
 
+import logging
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from modeling_relnoise.models.schema import InputError
+
+logger = logging.getLogger(__name__)
+
 Metrics = dict[str, float | None]
 
 PRECISION_RANKS = (100, 200, 300)
+TRIVIAL_MARGIN = 0.02
 _SEMEVAL_LABEL = re.compile(r"(.+)\((?:e1,e2|e2,e1)\)")
 
 
@@ -112,6 +118,33 @@ def best_threshold(scores: np.ndarray, gold: np.ndarray, true: int | None = None
     middle = (above + below) / 2
     # Between two adjacent floats, the middle may round up to the score that it has to admit.
     return float(middle if middle < above else below)
+
+
+def precise_threshold(scores: np.ndarray, gold: np.ndarray, precision: float) -> float:
+    """The lowest cut at which `scores > cut` has that precision. The arrays are as for `best_threshold`."""
+    reachable = scores > 0
+    order = np.argsort(-scores[reachable], kind="stable")
+    descending, hits = scores[reachable][order], gold[reachable][order]
+    below = np.append(descending[1:], 0)
+    # A cut cannot part equal scores.
+    precisions = np.where(descending > below, hits.cumsum() / np.arange(1, len(hits) + 1), 0)
+    if not (reached := np.flatnonzero(precisions >= precision)).size:
+        raise InputError(f"no threshold gives a precision of {precision}; the most is {precisions.max(initial=0):.2f}")
+    return float(below[reached[-1]])
+
+
+def baseline_f1(possible: np.ndarray, gold: np.ndarray) -> float:
+    """Of giving every pair the commonest relation that its types allow."""
+    merits = possible[:, 1:] * (1 + gold[:, 1:].sum(axis=0))
+    guessed = merits.any(axis=1)
+    hits = gold[np.arange(len(gold)), merits.argmax(axis=1) + 1] & guessed
+    return precision_recall_f1(hits.sum(), guessed.sum(), gold[:, 1:].sum())["f1"]
+
+
+def warn_if_trivial(figures: Mapping[str, Any]) -> None:
+    if figures.get("baseline_f1") and figures["f1"] < min(figures["baseline_f1"] + TRIVIAL_MARGIN, 1):
+        message = "The model's F1, %.2f, is hardly over the %.2f of relating every pair that has the right types."
+        logger.warning(message, figures["f1"], figures["baseline_f1"])
 
 
 def pr_curve(scores: np.ndarray, hits: np.ndarray, facts: int) -> PRCurve:

@@ -9,6 +9,7 @@ from datasets import Dataset
 
 from modeling_relnoise.data.corpus import Corpus
 from modeling_relnoise.evaluation import metrics, triples
+from modeling_relnoise.evaluation.symmetry import bags_of, one_way
 from modeling_relnoise.models.classifier import eligible_scores
 from modeling_relnoise.models.joint_prediction import JointPredictor
 from modeling_relnoise.models.prediction import Predictor
@@ -54,6 +55,12 @@ class LabelledSet:
                 first["relations"] += [
                     each | {"head": each["head"] + shift, "tail": each["tail"] + shift} for each in record["relations"]
                 ]
+        for record in merged.values():
+            for each in record["relations"]:
+                head, tail = (record["entities"][end]["start"] for end in (each["head"], each["tail"]))
+                # The model too gives a symmetric triple with its earlier entity first.
+                if head > tail and each["label"] in self.processor.symmetric:
+                    each["head"], each["tail"] = each["tail"], each["head"]
         return merged
 
     def evaluate(
@@ -64,23 +71,46 @@ class LabelledSet:
             return self._triples(predictor, threshold)
         return self._pairs(predictor, threshold, predictor.logits(self.corpus) if logits is None else logits)
 
-    def _pairs(self, predictor: Predictor, threshold: float | None, logits: np.ndarray) -> Evaluation:
-        corpus, gold = self.corpus, self.corpus.labels
+    def threshold_for(self, precision: float, predictor: Predictor, logits: np.ndarray) -> float:
+        """The lowest that gives this precision."""
+        if isinstance(predictor, JointPredictor):
+            found = predictor.extract(self.corpus, LOWEST_TRIPLE_SCORE)
+            scores, gold, _ = triples.triple_candidates(map(found.__getitem__, self.sentences), self.sentences.values())
+        else:
+            _, scores, gold = self._decidable(predictor, logits)
+        return metrics.precise_threshold(scores, gold, precision)
+
+    @cached_property
+    def _symmetric(self) -> np.ndarray:
+        return np.array([name in self.processor.symmetric for name in self.corpus.relations])
+
+    def _decidable(self, predictor: Predictor, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """All scores; those that a threshold can turn into predictions; and the labels that those answer."""
         scores = self._with_unknown(predictor.bag_scores(logits, np.ones(len(logits), int)))
         eligible = eligible_scores(scores.clip(min=0), predictor.config.multi_label)
+        gold = one_way(self.corpus, self._symmetric, self.corpus.labels)
+        return scores, one_way(self.corpus, self._symmetric, eligible), gold
+
+    def _pairs(self, predictor: Predictor, threshold: float | None, logits: np.ndarray) -> Evaluation:
+        corpus, symmetric = self.corpus, self._symmetric
+        scores, eligible, gold = self._decidable(predictor, logits)
         if threshold is None:
             threshold = metrics.best_threshold(eligible[:, 1:], gold[:, 1:])
         figures = metrics.sentence_metrics(eligible > threshold, gold)
-        figures["calibration_error"] = metrics.calibration_error(scores, gold)
-        by_relation = metrics.relation_metrics(eligible > threshold, scores, gold, corpus.relations)
+        figures["calibration_error"] = metrics.calibration_error(scores, corpus.labels)
+        possible = self.processor.possible(corpus.mentions.types[corpus.pairs])
+        possible = np.pad(possible, ((0, 0), (0, gold.shape[1] - possible.shape[1])))
+        figures["baseline_f1"] = metrics.baseline_f1(one_way(corpus, symmetric, possible), gold)
+        by_relation = metrics.relation_metrics(eligible > threshold, eligible, gold, corpus.relations)
         if (official := metrics.semeval_macro_f1(eligible > threshold, gold, corpus.relations)) is not None:
             figures["semeval_macro_f1"] = official
         if getattr(predictor.config, "bag_pooling", None):
             scores, facts = self._pooled(predictor, logits)
             figures |= {"sentence_macro_f1": figures["macro_f1"], **metrics.opennre_metrics(scores, facts)}
             scores = scores[corpus.entity_pairs]
-        figures |= metrics.bag_metrics(scores, gold, corpus.entity_pairs, threshold)
-        curve = metrics.bag_curve(scores, gold, corpus.entity_pairs)
+        bags = bags_of(corpus, symmetric, scores, corpus.labels)
+        figures |= metrics.bag_metrics(*bags, threshold)
+        curve = metrics.bag_curve(*bags)
         return Evaluation(figures | {"threshold": threshold}, curve, by_relation)
 
     def _pooled(self, predictor: Predictor, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

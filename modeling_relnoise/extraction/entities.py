@@ -1,41 +1,42 @@
-"""Where pair models get their entities: a knowledge base, a list of names or a named-entity recogniser."""
+"""Where entities come from, beside a knowledge base: a list of names, a named-entity recogniser, the joint model."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Unpack
 
 import torch
 from transformers import AutoConfig, AutoModelForTokenClassification, AutoTokenizer
 
 from modeling_relnoise.data.alignment.knowledge_base import KnowledgeBase
 from modeling_relnoise.data.alignment.lexicon import Lexicon
+from modeling_relnoise.data.alignment.linking import EntityFinder, Linker
+from modeling_relnoise.data.files import AnyPath, Reading
+from modeling_relnoise.data.text.windows import Mention
 from modeling_relnoise.hub.loading import best_device, loading
 from modeling_relnoise.models.prediction import Predictor
 from modeling_relnoise.models.progress_bars import without_weight_bars
-from modeling_relnoise.models.schema import Entity, InputError
+from modeling_relnoise.models.schema import Entity, InputError, Record
 from modeling_relnoise.models.tagging import entities_from_tags
-
-EntityFinder = Callable[[list[str]], list[list[Entity]]]
 
 _BATCH_SENTENCES = 32
 
 
-def entity_finder(
-    model: Predictor, kb: KnowledgeBase | None, ner_model: str | None, lexicon: Lexicon | None
-) -> EntityFinder:
-    if lexicon and ner_model:
-        raise InputError("give either --entities or --ner_model")
-    if not model.needs_entities:
-        if ner_model:
-            raise InputError("this model finds its own entities: leave out --ner_model")
-        return lambda texts: [lexicon.find(text) if lexicon else [] for text in texts]
-    if lexicon:
-        return lambda texts: list(map(lexicon.find, texts))
-    if ner_model:
-        return Tagger(ner_model)
-    if kb is None:
-        raise InputError(
-            "this model needs to be given entities: add --entities, --kb, or --ner_model such as dslim/bert-base-NER"
-        )
-    return lambda texts: [kb.link(kb.matcher.find(text)) for text in texts]
+def entity_finders(entities: AnyPath | None, ner_model: str | None, **reading: Unpack[Reading]) -> list[EntityFinder]:
+    return [*([Lexicon(entities, **reading)] if entities else ()), *([Tagger(ner_model)] if ner_model else ())]
+
+
+def linker_for(model: Predictor, kb: KnowledgeBase | None, finders: Sequence[EntityFinder]) -> Linker:
+    return Linker(kb, finders, None if model.needs_entities else partial(_own_entities, model))
+
+
+def _own_entities(model: Predictor, texts: list[str]) -> list[list[Mention]]:
+    records = [Record(text=text, entities=[], relations=[], all_pairs=True) for text in texts]
+    predictions = model.predict(records, threshold=1) if records else []
+    return [_mentions(text, each["entities"]) for text, each in zip(texts, predictions, strict=True)]
+
+
+def _mentions(text: str, entities: Sequence[Entity]) -> list[Mention]:
+    return [Mention(at["start"], at["end"], at.get("type"), name=text[at["start"] : at["end"]]) for at in entities]
 
 
 class Tagger:
@@ -58,13 +59,13 @@ class Tagger:
         # RoBERTa reserves two positions.
         self.max_tokens = min(self.tokenizer.model_max_length, getattr(config, "max_position_embeddings", 514) - 2)
 
-    def __call__(self, texts: list[str]) -> list[list[Entity]]:
+    def __call__(self, texts: list[str]) -> list[list[Mention]]:
         by_length = sorted(set(texts), key=lambda text: (len(text), text))
         tags: dict[str, list[dict]] = {text: [] for text in by_length}
         for first in range(0, len(by_length), _BATCH_SENTENCES):
             for text, tag in self._tags(by_length[first : first + _BATCH_SENTENCES]):
                 tags[text].append(tag)
-        return [entities_from_tags(text, tags[text]) for text in texts]
+        return [_mentions(text, entities_from_tags(text, tags[text])) for text in texts]
 
     @torch.inference_mode()
     def _tags(self, texts: list[str]) -> Iterator[tuple[str, dict]]:

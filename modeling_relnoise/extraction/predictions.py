@@ -1,23 +1,30 @@
-"""Running a model over sentences."""
+"""Running a model over documents."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
+import numpy as np
 from tqdm.auto import tqdm
 
-from modeling_relnoise.data.alignment.documents import Sentence
+from modeling_relnoise.data.alignment.documents import Document
+from modeling_relnoise.data.alignment.linking import Linker
 from modeling_relnoise.data.alignment.matching import MAX_NAMES_IN_SENTENCE
-from modeling_relnoise.extraction.entities import EntityFinder
+from modeling_relnoise.data.text.windows import Window
+from modeling_relnoise.extraction.pair_types import PairTypes, Types, types_of
 from modeling_relnoise.models.prediction import Predictor
-from modeling_relnoise.models.schema import Entity, InputError, Record
+from modeling_relnoise.models.schema import InputError, Record
 
 logger = logging.getLogger(__name__)
 
-_BATCH_SENTENCES = 2_000
 
-Triple = Mapping[str, Any]
+class Scored(NamedTuple):
+    """`scores` and `possible` are [the window's pair, relation]."""
+
+    document: Document
+    window: Window
+    scores: np.ndarray
+    possible: np.ndarray
 
 
 def check_open_set(predictor: Predictor) -> None:
@@ -28,36 +35,56 @@ def check_open_set(predictor: Predictor) -> None:
         )
 
 
-def read_triples(
-    model: Predictor, find_entities: EntityFinder, sentences: Iterable[Sentence], threshold: float | None = None
-) -> Iterator[tuple[Record, list[Triple]]]:
-    """Each sentence that could state something, as a record with its entities, and its triples."""
-    stream = iter(tqdm(sentences, desc="Extracting", unit=" sentences", disable=None, leave=False))
-    total = scored = lists = 0
-    while batch := list(islice(stream, _BATCH_SENTENCES)):
-        records = []
-        for sentence, entities in zip(batch, find_entities([sentence.text for sentence in batch]), strict=True):
-            if len(entities) > MAX_NAMES_IN_SENTENCE:
-                lists += 1
-            elif len(entities) > 1 or not model.needs_entities:
-                records.append(
-                    Record(
-                        text=sentence.text,
-                        entities=entities,
-                        relations=[],
-                        all_pairs=True,
-                        source=sentence.source,
-                        offset=sentence.offset,
-                    )
-                )
-        total, scored = total + len(batch), scored + len(records)
-        for record, prediction in zip(records, model.predict(records, threshold) if records else (), strict=True):
-            for entity in () if record["entities"] else prediction["entities"]:
-                record["entities"].append(Entity(start=entity["start"], end=entity["end"], type=entity["type"]))
-            yield record, prediction["triples"]
-    if not total:
-        raise InputError("the documents hold no text")
-    if lists:
-        logger.warning("Skipped %d sentence(s) with more than %d names", lists, MAX_NAMES_IN_SENTENCE)
-    if not scored:
-        logger.warning("None of the %d sentence(s) names two entities, so there was nothing to score", total)
+def scored_batches(model: Predictor, linker: Linker, documents: Iterable[Document]) -> Iterator[list[Scored]]:
+    """Only the pairs whose types some relation allows are read."""
+    types, read = PairTypes(model), 0
+    ruled_out: set[Types] = set()
+
+    def score(windows: list[Window]) -> np.ndarray:
+        return model.pair_scores(list(map(_record, windows)))
+
+    with tqdm(desc="Extracting", unit=" sentences", disable=None, leave=False) as bar:
+        for batch in linker.batches(documents, model.config.across_sentences):
+            types.discover((window for _, window in batch), score)
+            kept = []
+            for document, window in batch:
+                if pairs := [pair for pair in window.pairs if any(types.possible(window, pair))]:
+                    kept.append((document, window._replace(pairs=pairs)))
+                elif not read:
+                    ruled_out.update(types_of(window, pair) for pair in window.pairs)
+            read += len(kept)
+            yield _scored(kept, score([window for _, window in kept]), types) if kept else []
+            bar.update(linker.sentences - bar.n)
+    _report(linker, read, ruled_out, model)
+
+
+def _scored(windows: list[tuple[Document, Window]], scores: np.ndarray, types: PairTypes) -> list[Scored]:
+    possible = np.array([types.possible(window, pair) for _, window in windows for pair in window.pairs])
+    scores, scored, first = scores * possible, [], 0
+    for document, window in windows:
+        own = slice(first, first + len(window.pairs))
+        scored.append(Scored(document, window, scores[own], possible[own]))
+        first = own.stop
+    return scored
+
+
+def _record(window: Window) -> Record:
+    return Record(
+        text=window.text,
+        entities=[mention.entity() for mention in window.mentions],
+        relations=[{"head": head, "tail": tail} for head, tail in window.pairs],
+        all_pairs=False,
+    )
+
+
+def _report(linker: Linker, read: int, ruled_out: set[Types], model: Predictor) -> None:
+    if linker.lists_skipped:
+        logger.warning("Skipped %d sentence(s) with more than %d names", linker.lists_skipped, MAX_NAMES_IN_SENTENCE)
+    if not read and ruled_out:
+        found = ", ".join(sorted({kind for pair in ruled_out for kind in pair if kind}))
+        raise InputError(
+            f"no pair of entities has types that a relation allows: the documents have {found}, "
+            f"and the model knows {', '.join(model.config.entity_types)}"
+        )
+    if not read:
+        logger.warning("None of the %d sentence(s) names two entities, so there was nothing to score", linker.sentences)

@@ -1,73 +1,40 @@
-"""Extracted facts as JSON Lines, CSV or GraphML."""
+"""Extracted facts as JSON Lines or CSV, and the choice of a writer."""
 
-import re
-from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
-import networkx as nx
-
+from modeling_relnoise.data.files import AnyPath
 from modeling_relnoise.data.output import Output
 from modeling_relnoise.data.writing import write_csv, write_jsonl
-from modeling_relnoise.extraction.facts import ExtractedFact
-from modeling_relnoise.models.names import fold
+from modeling_relnoise.extraction.graphs import write_graphml, write_neo4j, write_rdf
+from modeling_relnoise.extraction.pooling import ExtractedFact, flattened
 from modeling_relnoise.models.schema import InputError
 
-Writer = Callable[[Sequence[ExtractedFact], Output], None]
+Writer = Callable[[Sequence[ExtractedFact]], None]
 
-_CSV_COLUMNS = [*ExtractedFact.__annotations__, "source", "offset", "head_start", "head_end", "tail_start", "tail_end"]
-_NOT_ALLOWED_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]")
+_CSV_COLUMNS = [name for name in ExtractedFact.__annotations__ if name != "document"]
+_CSV_COLUMNS += ["source", "offset", "head_start", "head_end", "tail_start", "tail_end"]
 
 
-def writer_for(path: Path) -> Writer:
+def writer_for(output: Output, inputs: Iterable[AnyPath | None] = ()) -> Writer:
     """The writer for the format that the file's name asks for."""
-    writers: dict[str, Writer] = {".jsonl": write_jsonl, ".csv": _write_table, ".graphml": _write_graph}
-    if path.suffix.lower() not in writers:
-        raise InputError(f"{path}: the name of the output file must end in one of {', '.join(writers)}, .html")
-    return writers[path.suffix.lower()]
-
-
-def _flatten(fact: ExtractedFact) -> dict[str, Any]:
-    """A fact with only its best sentence, for the formats that cannot nest."""
-    best = fact["evidence"][0]
-    return {
-        **fact,
-        "evidence": best["text"],
-        "source": best["source"],
-        "offset": best["offset"],
-        "head_start": best["head"]["start"],
-        "head_end": best["head"]["end"],
-        "tail_start": best["tail"]["start"],
-        "tail_end": best["tail"]["end"],
+    suffix = output.path.suffix.lower()
+    if suffix == ".neo4j":
+        nodes = Output(output.path.with_suffix(".nodes.neo4j"), "entities", output.overwrite, inputs)
+        return partial(write_neo4j, relationships=output, nodes=nodes)
+    writers: dict[str, Callable] = {
+        ".jsonl": write_jsonl,
+        ".csv": _write_table,
+        ".graphml": write_graphml,
+        ".ttl": write_rdf,
     }
+    if suffix not in writers:
+        raise InputError(
+            f"{output}: the name of the output file must end in one of {', '.join(writers)}, .neo4j, .html"
+        )
+    return lambda facts: writers[suffix](facts, output)
 
 
 def _write_table(facts: Sequence[ExtractedFact], output: Output) -> None:
-    write_csv(map(_flatten, facts), output, _CSV_COLUMNS, sentence="evidence")
-
-
-def _write_graph(facts: Sequence[ExtractedFact], output: Output) -> None:
-    graph = nx.MultiDiGraph()
-    for number, fact in enumerate(facts):
-        row = _fit_for_xml(_flatten(fact))
-        ends = []
-        for role in ("head", "tail"):
-            name = row.pop(role)
-            node = row.pop(f"{role}_id", None) or fold(name)
-            # A table may give one id to entities of different kinds.
-            if node in graph and fold(graph.nodes[node]["label"]) != fold(name):
-                node = f"{node} {fold(name)}"
-            ends.append(node)
-            graph.add_node(node, **_fit_for_xml({"label": name, "type": row.pop(f"{role}_type", None)}))
-        graph.add_edge(*ends, key=number, **row)
-    with output.open() as file:
-        nx.write_graphml(graph, file)
-
-
-def _fit_for_xml(values: Mapping[str, Any]) -> dict[str, Any]:
-    """GraphML has no nulls. Control characters, and the CR that XML drops, become spaces, so offsets stay right."""
-    return {
-        name: _NOT_ALLOWED_IN_XML.sub(" ", value) if isinstance(value, str) else value
-        for name, value in values.items()
-        if value is not None
-    }
+    columns = [*_CSV_COLUMNS, "document"] if any("document" in fact for fact in facts) else _CSV_COLUMNS
+    write_csv(map(flattened, facts), output, columns, sentence="evidence")

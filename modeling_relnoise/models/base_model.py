@@ -85,7 +85,8 @@ class RelNoisePreTrainedModel(PreTrainedModel):
             inputs: what it was given.
 
         Returns:
-            [pair, relation] logits. Their softmax, or their sigmoid if `config.multi_label`, is the pipeline's scores.
+            [pair, relation] logits. Their softmax, or their sigmoid if `config.multi_label`, is the pipeline's scores,
+            but for the relations that `processor.possible` rules out by type.
 
         Example:
             >>> inputs = processor("Ada was born in Leeds.", entity_spans=[(0, 3), (16, 21)], return_tensors="pt")

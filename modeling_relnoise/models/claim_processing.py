@@ -9,7 +9,6 @@ import torch
 from .claims import Claim, claims_of, swapped
 from .columns import Columns
 from .examples import Examples
-from .names import known_type
 from .processing import Batch, RelNoiseProcessor, rows_of
 from .schema import Record, Wording
 
@@ -51,18 +50,9 @@ class EntailmentProcessor(RelNoiseProcessor):
         return self.padded(self.encode(claims)) | {"claims": torch.from_numpy(cells), "entity_types": types}
 
     def allowed(self, corpus: Examples, examples: np.ndarray) -> np.ndarray:
-        """[example, relation]. A pair with no type, or an unknown one, may have any relation that has a template."""
-        types = corpus.mentions.types[corpus.pairs[examples]]
-        allowed = np.zeros((len(examples), len(self.relations)), bool)
-        for column, relation in enumerate(self.relations):
-            wording = self.templates.get(relation, {})
-            heads = self._fitting(wording.get("head_types"))
-            tails = self._fitting(wording.get("tail_types"))
-            fits = heads[types[:, 0]] & tails[types[:, 1]]
-            if wording.get("symmetric"):
-                fits |= heads[types[:, 1]] & tails[types[:, 0]]
-            allowed[:, column] = fits & bool(wording.get("templates"))
-        return allowed
+        """[example, relation]: the relations that have a template, and that the types allow."""
+        worded = [bool(self.templates.get(relation, {}).get("templates")) for relation in self.relations]
+        return self.possible(corpus.mentions.types[corpus.pairs[examples]]) & worded
 
     def claims(
         self, corpus: Examples, examples: np.ndarray, asked: np.ndarray | None = None
@@ -95,7 +85,3 @@ class EntailmentProcessor(RelNoiseProcessor):
             rows = [row[name] + [filler] * (width - len(row[name])) for row in encoded]
             batch[name] = torch.from_numpy(np.array(rows, np.int64).reshape(len(rows), width))
         return batch
-
-    def _fitting(self, declared: list[str] | None) -> np.ndarray:
-        """For each type number, whether it may take the role."""
-        return np.array([True, *(not declared or bool(known_type(name, declared)) for name in self.entity_types)])

@@ -27,6 +27,8 @@ class RelNoiseConfig(PreTrainedConfig):
         calibration_scale: the last step to a score multiplies the logits by this,
         calibration_offsets: and adds one of these for each label. Training fits both; empty is uncalibrated.
         closed_set: true if the training data had no unrelated pair, so that the model names a relation for any pair.
+        across_sentences: whether extraction also reads pairs in neighbouring sentences. By default it does if the
+            training data had such pairs.
         denoising_head: the name of the tensors that a denoiser keeps in the model, if any.
         vocab_size: the rows of the word table.
         word_size: the width of a word's vector.
@@ -50,6 +52,7 @@ class RelNoiseConfig(PreTrainedConfig):
     calibration_scale: float = 1.0
     calibration_offsets: list[float] = field(default_factory=list)
     closed_set: bool = False
+    across_sentences: bool = False
     denoising_head: str | None = None
     vocab_size: int = 2
     word_size: int = 50

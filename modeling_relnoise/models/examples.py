@@ -1,6 +1,6 @@
 """The pairs of tokenised records. Each distinct sentence is tokenised once, however many rows hold it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -81,6 +81,21 @@ class Examples:
         labels[self.rows.examples[stated], self.rows.labels[stated]] = True
         labels[:, 0] = ~labels.any(axis=1)
         return labels
+
+    @cached_property
+    def reverses(self) -> np.ndarray:
+        """For each example the one with its head and tail exchanged, or -1."""
+        size = len(self.mentions.types)
+        cells, wanted = self.pairs @ [size, 1], self.pairs @ [1, size]
+        found = np.searchsorted(cells, wanted).clip(max=len(cells) - 1)
+        return np.where(cells[found] == wanted, found, -1)
+
+    def mirrored(self, symmetric: np.ndarray) -> "Examples":
+        """A row of no relation takes the label of its reverse, if that is one of these relations."""
+        rows, reverses = self.rows, self.reverses[self.rows.examples]
+        theirs = self.labels[:, symmetric][reverses] & ((reverses >= 0) & (rows.labels == 0) & ~rows.reviewed)[:, None]
+        labels = np.where(theirs.any(axis=1), symmetric[theirs.argmax(axis=1)], rows.labels)
+        return replace(self, rows=rows._replace(labels=labels))
 
     @cached_property
     def in_record_order(self) -> np.ndarray:

@@ -10,6 +10,7 @@ import torch
 from .arrays import owners
 from .classifier import probabilities
 from .columns import Categorical, Columns
+from .constraints import said_once
 from .examples import Examples
 from .joint_processing import JointProcessor
 from .mentions import Span, overlap
@@ -32,6 +33,8 @@ class JointPredictor(Predictor):
         with self._inference():
             for part in self._parts(corpus, units if sentences is None else np.intersect1d(units, sentences)):
                 self._extract_batch(corpus, part, threshold, found)
+        if symmetric := self.processor.symmetric:
+            found = [each | {"triples": said_once(each["triples"], symmetric)} for each in found]
         return [found[sentence] for sentence in corpus.record_sentences]
 
     def _extract_batch(self, corpus: Examples, part: np.ndarray, threshold: float, found: Sequence[Prediction]) -> None:
@@ -46,15 +49,16 @@ class JointPredictor(Predictor):
         for sentence, start, end, kind in zip(sentences, starts, ends, type_ids.tolist(), strict=True):
             entities.append(describe_entity(tokens.texts[sentence], start, end, types[kind]))
             found[sentence]["entities"].append(entities[-1])
-        logits, pair_entities = self.model.calibrated(logits), pairs.tolist()
+        logits = self.within_types(self.model.calibrated(logits).float().numpy(), type_ids[pairs].numpy())
+        pair_entities = pairs.tolist()
 
         def pair_in_text(pair: int) -> tuple[str, Span, Span]:
             head, tail = pair_entities[pair]
             return tokens.texts[sentences[head]], (starts[head], ends[head]), (starts[tail], ends[tail])
 
         if self.verifier:
-            logits = torch.from_numpy(self.verifier(logits.numpy(), pair_in_text))
-        scores = probabilities(logits, self.config.multi_label).numpy()
+            logits = self.verifier(logits, pair_in_text)
+        scores = probabilities(torch.from_numpy(logits), self.config.multi_label).numpy()
         for pair, relation, score in self._decisions(scores, threshold):
             head, tail = pair_entities[pair]
             found[sentences[head]]["triples"].append(describe_triple(entities[head], relation, entities[tail], score))

@@ -56,6 +56,10 @@ def type_group(name: str) -> str:
     return _TYPE_GROUPS.get(keyword(name), keyword(name))
 
 
+def is_catch_all(entity_type: str) -> bool:
+    return type_group(entity_type) == "miscellaneous"
+
+
 def known_type(name: str, known: Collection[str]) -> str | None:
     """The known type that `name` is a spelling of or, failing that, a synonym of."""
     for same in (str, keyword, type_group):

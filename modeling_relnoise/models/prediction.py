@@ -10,8 +10,9 @@ import torch
 from transformers import PreTrainedModel, logging
 
 from .arrays import offsets_of
-from .classifier import eligible_scores, pool_bags, probabilities
+from .classifier import RULED_OUT, eligible_scores, pool_bags, probabilities
 from .columns import Columns
+from .constraints import said_once
 from .examples import Examples
 from .processing import Batch, RelNoiseProcessor
 from .ragged import Ragged
@@ -73,10 +74,22 @@ class Predictor:
     def logits(self, corpus: Examples, units: np.ndarray | None = None) -> np.ndarray:
         units = self.processor.units(corpus) if units is None else units
         logits = self.read(corpus, units, ["final_logits"])["final_logits"]
+        examples = self.processor.examples(corpus, units)
+        logits = self.within_types(logits, corpus.mentions.types[corpus.pairs[examples]])
         if self.verifier is None:
             return logits
-        examples = self.processor.examples(corpus, units)
         return self.verifier(logits, lambda row: corpus.pair_in_text(examples[row]))
+
+    def within_types(self, logits: np.ndarray, types: np.ndarray) -> np.ndarray:
+        """Rules out the relations that each pair's types do not allow. A closed set has no answer but a relation."""
+        if self.config.closed_set:
+            return logits
+        return np.where(self.processor.possible(types), logits, np.float32(RULED_OUT))
+
+    def pair_scores(self, records: Sequence[Record]) -> np.ndarray:
+        """[listed pair, relation] probabilities, with 0 for what no threshold would make a prediction."""
+        corpus = self.prepare(Columns.of(records))
+        return eligible_scores(self.scores(corpus), self.config.multi_label)[corpus.rows.examples]
 
     def bag_scores(self, logits: np.ndarray, sizes: Sequence[int] | np.ndarray) -> np.ndarray:
         """[bag, relation] probabilities of consecutive rows, pooled as the model was trained to."""
@@ -123,7 +136,7 @@ class Predictor:
         self, columns: Columns, corpus: Examples, scores: np.ndarray, threshold: float, singly: np.ndarray
     ) -> Iterator[Prediction]:
         """`singly` marks the records that give `relations` and `scores` if they hold one pair."""
-        names, rows = self.config.relations, corpus.rows
+        names, rows, symmetric = self.config.relations, corpus.rows, self.processor.symmetric
         chosen: dict[int, list[tuple[str, float]]] = {}
         for example, relation, score in self._decisions(scores, threshold):
             chosen.setdefault(example, []).append((relation, score))
@@ -147,7 +160,7 @@ class Predictor:
                 for example, (head, tail) in candidates.items()
                 for relation, score in chosen.get(example, ())
             ]
-            yield {"entities": entities, "triples": triples}
+            yield {"entities": entities, "triples": said_once(triples, symmetric) if symmetric else triples}
 
     def _marked(self, prediction: Prediction) -> Prediction:
         return prediction | {"closed_set": True} if self.config.closed_set else prediction

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from functools import wraps
 from typing import Any, ClassVar, cast
@@ -13,6 +14,7 @@ from transformers import BatchFeature, PreTrainedTokenizerFast, ProcessorMixin, 
 
 from .columns import Columns
 from .configuration import shipped_name
+from .constraints import type_table
 from .examples import UNLABELLED, Examples
 from .names import negative_labels
 from .queries import ROW_KEYS, read_labelled
@@ -71,6 +73,8 @@ class RelNoiseProcessor(ProcessorMixin, SequenceFeatureExtractor):
     settings: ClassVar[tuple[str, ...]] = ()
     # Whether a batch is made of whole sentences, or of pairs.
     reads_sentences: ClassVar[bool] = False
+    # With the templates that it was made from.
+    _type_table: tuple[dict[str, Wording], np.ndarray] | None = None
 
     def __init__(
         self,
@@ -151,7 +155,20 @@ class RelNoiseProcessor(ProcessorMixin, SequenceFeatureExtractor):
         backend.no_truncation()
         backend.no_padding()
         tokens = Tokens.of(columns.texts.values, backend, self.hash_buckets)
-        return Examples.of(columns, tokens, self.relations, self.entity_types)
+        examples = Examples.of(columns, tokens, self.relations, self.entity_types)
+        symmetric = np.flatnonzero([name in self.symmetric for name in self.relations])
+        return examples.mirrored(symmetric) if len(symmetric) else examples
+
+    @property
+    def symmetric(self) -> set[str]:
+        return {name for name, wording in self.templates.items() if wording.get("symmetric")}
+
+    def possible(self, types: np.ndarray) -> np.ndarray:
+        """[pair, relation], for [pair, head or tail] type numbers. No type, or an unknown one, allows any relation."""
+        if self._type_table is None or self._type_table[0] != self.templates:
+            wordings = [self.templates.get(name, {}) for name in self.relations]
+            self._type_table = deepcopy(self.templates), type_table(wordings, self.entity_types)
+        return self._type_table[1][types[:, 0], types[:, 1]]
 
     def ids_of(self, text: str) -> list[int]:
         """Its tokens, as they would be in the middle of a sentence."""

@@ -49,6 +49,7 @@ def entailment_model(name: AnyPath, advice: str = "") -> EntailmentForEntityPair
     tokenizer.model_max_length = min(tokenizer.model_max_length, getattr(config, "max_position_embeddings", 512) - 2)
     described = backbone.config.to_dict() | {"_name_or_path": ""}
     special = {key: getattr(tokenizer, key) for key in ("pad_token_id", "bos_token_id", "eos_token_id")}
+    special["vocab_size"] = backbone.get_input_embeddings().num_embeddings
     own_config = EntailmentConfig(backbone=described, entailment_label=label, num_labels=1, **special)
     with torch.device("meta"):
         model = EntailmentForEntityPairClassification(own_config)

@@ -36,6 +36,7 @@ class RelNoiseTrainingArguments(TrainingArguments):
         negatives_per_positive: each round draws this many no-relation examples for each positive.
         balance: a relation that is n times rarer than the commonest is drawn n to this power times as often.
         derived_negatives: the share of the positives that each batch turns into denials and mere mentions.
+        target_precision: chooses the lowest threshold that gives this on the validation data, in place of the best F1.
         backbone_learning_rate: the learning rate of a Hub encoder.
         cuda_graphs: on one GPU in full precision, replay PCNN's step as a CUDA graph.
         overwrite_output_dir: replace the model and checkpoints that `output_dir` holds.
@@ -53,6 +54,7 @@ class RelNoiseTrainingArguments(TrainingArguments):
     negatives_per_positive: float = _flag(1.0, "Each round draws this many no-relation examples for each positive.")
     balance: float | None = _flag(None, "From 0 to 1: how far rare relations are drawn more often.")
     derived_negatives: float | None = _flag(None, "The share of positives turned into denials and mere mentions.")
+    target_precision: float | None = _flag(None, "Save the lowest threshold that gives this on the validation data.")
     backbone_learning_rate: float = _flag(5e-5, "The learning rate of a Hub encoder.")
     cuda_graphs: bool = _flag(True, "On one GPU in full precision, replay PCNN's step as a CUDA graph.")
     overwrite_output_dir: bool = _flag(False, "Replace the model and checkpoints that output_dir holds.")
@@ -82,7 +84,7 @@ class RelNoiseTrainingArguments(TrainingArguments):
             self.denoiser_settings = json.loads(self.denoiser_settings)
         if (self.learning_rate or 0) < 0:
             raise InputError(f"learning_rate must be at least 0, not {self.learning_rate}")
-        for name in ("balance", "derived_negatives"):
+        for name in ("balance", "derived_negatives", "target_precision"):
             if not 0 <= (getattr(self, name) or 0) <= 1:
                 raise InputError(f"{name} must be from 0 to 1, not {getattr(self, name)}")
         if unsupported := [name for name in _UNSUPPORTED if getattr(self, name)]:

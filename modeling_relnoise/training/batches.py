@@ -65,6 +65,11 @@ class RoundBatches(torch.utils.data.Dataset):
         derives = isinstance(model, PairModel) and not self.bagged and not corpus.is_closed_set
         share = sampling.derived_negatives
         self.negatives = DerivedNegatives(processor, corpus, share) if derives and share else None
+        self._informative = np.ones(len(corpus), bool)
+        if self.negatives or isinstance(processor, EntailmentProcessor):
+            # What a pair of impossible types could teach, the derived negatives do, or the model knows already.
+            possible = processor.possible(corpus.mentions.types[corpus.pairs])[:, 1:].any(axis=1)
+            self._informative = possible | ~corpus.labels[:, 0]
         units, sizes = self._draw(Plan.as_given(corpus), np.random.default_rng(0))
         self.units_per_round = len(units)
         self.count = max(math.ceil(len(sizes) / (batch_size * world_size)), 1)
@@ -125,7 +130,7 @@ class RoundBatches(torch.utils.data.Dataset):
             # A sentence whose pairs are all dropped still teaches its entities.
             sentences = self.processor.units(corpus)
             return sentences, np.ones(len(sentences), np.int64)
-        examples = rng.permutation(np.flatnonzero(plan.weights > 0))
+        examples = rng.permutation(np.flatnonzero((plan.weights > 0) & self._informative))
         if self.sampling.balance and not self.bagged:
             examples = rng.permutation(examples.repeat(self._repeats(plan, examples, rng)))
         labels = plan.labels[examples]

@@ -23,11 +23,12 @@ from modeling_relnoise.models.columns import Categorical, Columns
 from modeling_relnoise.models.modeling_entailment import EntailmentForEntityPairClassification
 from modeling_relnoise.models.pair_model import PairModel
 from modeling_relnoise.models.processing import RelNoiseProcessor
-from modeling_relnoise.models.schema import NO_RELATION, InputError
+from modeling_relnoise.models.schema import NO_RELATION, InputError, Wording
 from modeling_relnoise.supervision.templates import Templates, read_templates
 from modeling_relnoise.training.calibration import UNCALIBRATED
 from modeling_relnoise.training.entailment_building import fitted_model, zero_shot_model
 from modeling_relnoise.training.recipes import pair_settings
+from modeling_relnoise.training.schema_learning import learned_wordings, pairs_cross_sentences
 from modeling_relnoise.training.vocabulary import Vocabulary, of_backbone, of_saved_model, of_vectors
 
 _FROM_THE_DATA = {
@@ -91,7 +92,6 @@ def build_model(
         _check_shapes(saved, config)
         old = saved.predictor().processor
         negative_label = negative_label or old.negative_label
-        wordings = old.templates | wordings
         windows = {name: getattr(old, name) for name in old.settings} | windows
 
     records = labelled_records(as_records(dataset, negative_label=negative_label))
@@ -103,9 +103,16 @@ def build_model(
 
     described: dict[str, Any] = {"class_names": _class_names(dataset), "negative_label": negative_label}
 
+    stored = _stored_wordings(saved) if saved else {}
+
+    def learn_from(corpus: Corpus) -> dict[str, Wording]:
+        from_data["across_sentences"] = pairs_cross_sentences(corpus) or bool(saved and saved.config.across_sentences)
+        return learned_wordings(corpus, wordings, stored)
+
     set_seed(seed)
     if entails:
-        teacher = fitted_model(model if saved else backbone, records, wordings, from_data | config, described)
+        corpus = Corpus.of_words(records)
+        teacher = fitted_model(model if saved else backbone, corpus, learn_from(corpus), from_data | config, described)
         return teacher, teacher.predictor().processor
     words = _vocabulary(saved, word_vectors, backbone, columns.texts.values, config.get("word_size"))
     processor = model_class.processor_class(
@@ -113,22 +120,30 @@ def build_model(
         list(from_data["label2id"]),
         from_data["entity_types"],
         hash_buckets=words.hash_buckets,
-        templates=wordings,
         **described,
         **windows,
     )
+    corpus = Corpus.read(columns, processor)
+    processor.templates = learn_from(corpus)
     defaults = saved.config.to_dict() if saved else {}
     if saved and saved.config.relations != processor.relations:
         defaults |= UNCALIBRATED
     if not saved and issubclass(model_class, PairModel):
         name_weight = model_class.config_class.name_weight
-        defaults = pair_settings(Corpus.read(columns, processor), name_weight, words.from_scratch)
+        defaults = pair_settings(corpus, name_weight, words.from_scratch)
     built = model_class(model_class.config_class(**defaults | from_data | words.settings | config))
     if saved:
         _inherit(built, saved)
     built.embedder.load_state_dict(words.weights, strict=False)
     built.processor, processor.multi_label = processor, built.config.multi_label
     return built, processor
+
+
+def _stored_wordings(saved: RelNoisePreTrainedModel) -> dict[str, Wording]:
+    """New data must not narrow a relation that the model has learned of any types."""
+    types, stored = saved.config.entity_types, saved.predictor().processor.templates
+    unlimited: Wording = {"head_types": types, "tail_types": types} if types else {}
+    return stored | {name: unlimited | stored.get(name, {}) for name in saved.config.relations[1:]}
 
 
 def _labels_and_types(

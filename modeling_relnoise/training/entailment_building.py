@@ -2,8 +2,6 @@
 
 from typing import Any, cast
 
-import numpy as np
-from datasets import Dataset
 from torch import nn
 from torch.nn import functional
 
@@ -19,9 +17,6 @@ from modeling_relnoise.supervision.entailment import Entailment
 from modeling_relnoise.supervision.teacher import Teacher, entailment_model
 from modeling_relnoise.supervision.templates import worded
 from modeling_relnoise.training.calibration import UNCALIBRATED
-
-# A type with less than this share of a relation's rows is taken for a tagger's slip.
-LEAST_TYPE_SHARE = 0.02
 
 
 def zero_shot_model(
@@ -43,11 +38,11 @@ def zero_shot_model(
 
 
 def fitted_model(
-    backbone: AnyPath | None, records: Dataset, given: dict[str, Wording], settings: dict[str, Any], described: dict
+    backbone: AnyPath | None, corpus: Corpus, given: dict[str, Wording], settings: dict[str, Any], described: dict
 ) -> EntailmentForEntityPairClassification:
     """`backbone` may be a saved entailment model, whose relations come first in `settings`."""
     model = _with_labels(backbone, UNCALIBRATED | settings, described)
-    model.predictor().processor.templates = _tried(model, Corpus.of_words(records), given)
+    model.predictor().processor.templates = _tried(model, corpus, given)
     return model
 
 
@@ -70,7 +65,7 @@ def _with_labels(
 def _tried(
     model: EntailmentForEntityPairClassification, corpus: Corpus, given: dict[str, Wording]
 ) -> dict[str, Wording]:
-    """The given templates the right way round, the best guess for a relation that has none, and types from the data."""
+    """The given templates the right way round, and the best guess for a relation that has none."""
     source = Entailment(Teacher(model.to(best_device())), given)
     source.try_templates(corpus)
     if source.excuse:
@@ -78,19 +73,5 @@ def _tried(
     wordings = worded(model.config.relations[1:], given)
     spelled = {keyword(name): name for name in wordings}
     for trial in source.trials:
-        name, types = spelled[keyword(trial.relation)], learned_types(corpus, corpus.relations.index(trial.relation))
-        wordings[name] = types | wordings[name] | {"templates": trial.best_templates}
+        wordings[spelled[keyword(trial.relation)]]["templates"] = trial.best_templates
     return wordings
-
-
-def learned_types(corpus: Corpus, relation: int) -> Wording:
-    types = corpus.mentions.types[corpus.pairs[corpus.labels[:, relation]]]
-    heads, tails = (_usual(corpus, each) for each in types.T)
-    return {"head_types": heads, "tail_types": tails} if heads and tails else {}
-
-
-def _usual(corpus: Corpus, types: np.ndarray) -> list[str]:
-    counts = np.bincount(types, minlength=len(corpus.entity_types) + 1)[1:]
-    return [
-        name for name, count in zip(corpus.entity_types, counts, strict=True) if count > LEAST_TYPE_SHARE * counts.sum()
-    ]

@@ -17,7 +17,7 @@ from modeling_relnoise.data.labels import labelled_records
 from modeling_relnoise.data.reading import Data, as_records
 from modeling_relnoise.data.splits import split_by_pair
 from modeling_relnoise.denoising import Denoiser, build_denoiser
-from modeling_relnoise.evaluation.metrics import best_threshold
+from modeling_relnoise.evaluation.metrics import best_threshold, warn_if_trivial
 from modeling_relnoise.evaluation.scoring import LabelledSet
 from modeling_relnoise.hub.export import check_room, write_errors
 from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
@@ -44,6 +44,8 @@ from modeling_relnoise.training.rounds import Rounds
 from modeling_relnoise.training.run_identity import identify_run
 
 logger = logging.getLogger(__name__)
+
+NEEDS_HUMAN_LABELS = "target_precision needs labels that can be trusted: give a --validation_file of human ones"
 
 
 class RelNoiseTrainer(Publishing, BatchTrainer):
@@ -91,6 +93,8 @@ class RelNoiseTrainer(Publishing, BatchTrainer):
         self.denoiser = denoiser or build_denoiser(args.denoiser, args.denoiser_settings or {})
         self.denoiser.check(model)
         model.processor = self.processing_class = processing_class or model.predictor().processor
+        if args.target_precision and eval_dataset is None:
+            raise InputError(NEEDS_HUMAN_LABELS)
         records = self._labelled(train_dataset)
         records, held_out = split_by_pair(records) if eval_dataset is None else (records, self._labelled(eval_dataset))
         if recipe.most_validated and len(held_out) > recipe.most_validated:
@@ -258,7 +262,14 @@ class RelNoiseTrainer(Publishing, BatchTrainer):
 
     def _end_run(self) -> None:
         self.model.learned_labels = self.model.config.num_labels
-        self.validation_metrics = self._score(self.validation, *self._calibrate())
+        threshold, logits = self._calibrate()
+        if precision := self.args.target_precision:
+            try:
+                threshold = self.validation.threshold_for(precision, self.model.predictor(), logits)
+            except InputError as error:
+                logger.warning("The threshold is that of the best F1, as %s.", error)
+        self.validation_metrics = self._score(self.validation, threshold, logits)
+        warn_if_trivial(self.validation_metrics)
         self.model.config.threshold = self.validation_metrics["threshold"]
         if not self.validation_metrics["f1"]:
             logger.warning("The model finds nothing right in the validation data: it needs more rows, or more rounds.")
@@ -267,7 +278,8 @@ class RelNoiseTrainer(Publishing, BatchTrainer):
     def _calibrate(self) -> tuple[float | None, np.ndarray]:
         """Gives the threshold, unless that is for extracted triples to choose, and the calibrated logits."""
         config, corpus, predictor = self.model.config, self.validation.corpus, self.model.predictor()
-        noisy = self.validation_is_held_out or corpus.share_labelled_by_pair > MEMORABLE_SHARE
+        by_pair = corpus.share_labelled_by_pair > MEMORABLE_SHARE
+        noisy = self.validation_is_held_out or (by_pair and not self.args.target_precision)
         targets = corpus.labels
         if noisy:
             targets = mended_labels(self.denoiser, self.validation, self.train_dataset, self.corpus, self.args.seed)

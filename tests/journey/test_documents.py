@@ -1,18 +1,23 @@
 import gzip
 import json
+from itertools import pairwise
 
 import pytest
 from datasets import Dataset
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from modeling_relnoise.data.alignment.documents import read_sentences
-from modeling_relnoise.data.alignment.segmentation import MAX_SENTENCE_TOKENS
+from modeling_relnoise.data.alignment.documents import read_documents
+from modeling_relnoise.data.text.segmentation import MAX_SENTENCE_TOKENS
 from modeling_relnoise.models.schema import InputError
 
 
+def read_sentences(documents):
+    return [(each.text, whole.source, each.offset) for whole in read_documents(documents) for each in whole.sentences]
+
+
 def texts(documents):
-    return [sentence.text for sentence in read_sentences(documents)]
+    return [text for text, _, _ in read_sentences(documents)]
 
 
 @pytest.mark.parametrize(
@@ -48,6 +53,9 @@ def test_text_without_full_stops_is_read_in_pieces_that_overlap():
 def test_offsets_slice_the_document_and_no_text_is_lost(document):
     sentences = list(read_sentences([document]))
     assert all(document[offset : offset + len(text)] == text for text, _, offset in sentences)
+    (whole,) = read_documents([document])
+    for before, after in pairwise(whole.sentences):
+        assert after.gap in (None, document[before.offset + len(before.text) : after.offset])
     assert "".join("".join(text for text, _, _ in sentences).split()) == "".join(document.split())
 
 
@@ -92,3 +100,10 @@ def test_a_faulty_file_is_named_with_its_line(tmp_path, content, message):
 def test_a_folder_without_documents_is_an_error(tmp_path):
     with pytest.raises(InputError, match="no documents"):
         texts(tmp_path)
+
+
+def test_a_document_has_the_id_that_its_file_gives(tmp_path):
+    (tmp_path / "news.csv").write_text("Doc ID;text\n7;Cy ate.\n;Di slept.\n")
+    rows = [{"id": 7, "text": "Cy ate.", "entities": ["Cy"], "data": {}}, "Di slept."]
+    assert [each.id for each in read_documents(tmp_path / "news.csv")] == ["7", f"{tmp_path}/news.csv:3"]
+    assert [each.id for each in read_documents(rows)] == ["7", "row:2"]

@@ -1,19 +1,18 @@
 import csv
 import json
-from itertools import permutations
 from pathlib import Path
-from types import SimpleNamespace
 
 import networkx as nx
 import pytest
 import torch
+from phrase_model import JointPhraseModel, PhraseModel
 from transformers import BertConfig, BertForTokenClassification, BertModel, BertTokenizer, pipeline
 
 from modeling_relnoise.commands import extract, label, train
 from modeling_relnoise.data.invented import write_world
 from modeling_relnoise.data.output import Output
 from modeling_relnoise.extraction import extract_facts
-from modeling_relnoise.extraction.facts import MAX_EVIDENCE
+from modeling_relnoise.extraction.pooling import MAX_EVIDENCE
 from modeling_relnoise.extraction.writers import writer_for
 from modeling_relnoise.models.schema import InputError
 
@@ -21,34 +20,6 @@ KB = [
     {"head": "Ada King", "relation": "born_in", "tail": "Leeds", "head_id": "Q1", "head_aliases": "Ada"},
     {"head": "Bo", "relation": "born_in", "tail": "York", "head_type": "person"},
 ]
-SCORES = {"was born in": 0.9, "is from": 0.6}
-
-
-class PhraseModel:
-    """Reads `born_in` from the words between two entities, so that results can be worked out by hand."""
-
-    needs_entities = True
-    config = SimpleNamespace(closed_set=False)
-
-    def entities(self, record):
-        return record["entities"]
-
-    def predict(self, records, threshold):
-        return [{"entities": [], "triples": list(self.triples(each["text"], self.entities(each)))} for each in records]
-
-    def triples(self, text, entities):
-        mentions = [entity | {"text": text[entity["start"] : entity["end"]]} for entity in entities]
-        for head, tail in permutations(mentions, 2):
-            if score := SCORES.get(" ".join(text[head["end"] : tail["start"]].split())):
-                yield {"head": head, "relation": "born_in", "tail": tail, "score": score}
-
-
-class JointPhraseModel(PhraseModel):
-    needs_entities = False
-
-    def entities(self, record):
-        text = record["text"]
-        return [{"start": 0, "end": text.find(" ")}, {"start": text.rfind(" ") + 1, "end": len(text) - 1}]
 
 
 def summary(facts):
@@ -82,7 +53,8 @@ def test_facts_are_merged_across_spellings_and_marked(tmp_path):
     content = "Bo is from Leeds. Ada is from Leeds.\r\n\r\nIt rained. Then ADA\r\n KING was born in Leeds."
     (tmp_path / "news.txt").write_bytes(content.encode())
     facts = extract_facts(PhraseModel(), tmp_path, KB)
-    assert summary(facts) == [("Ada King", "Leeds", 0.9, "known", 2), ("Bo", "Leeds", 0.6, "new", 1)]
+    both = pytest.approx(1 - 0.1 * 0.4**0.5)
+    assert summary(facts) == [("Ada King", "Leeds", both, "known", 2), ("Bo", "Leeds", 0.6, "new", 1)]
     assert (facts[0]["head_id"], facts[1]["head_id"], facts[1]["head_type"]) == ("Q1", None, "person")
     best = facts[0]["evidence"][0]
     assert (best["source"], best["offset"]) == (str(tmp_path / "news.txt"), content.index("Then"))
@@ -115,15 +87,13 @@ def test_wrong_sources_of_entities_are_refused(tmp_path):
         extract_facts(PhraseModel(), ["Hello."], ner_model=str(tmp_path))
     with pytest.raises(InputError, match="add --entities, --kb"):
         extract_facts(PhraseModel(), ["Hello."])
-    with pytest.raises(InputError, match="finds its own"):
-        extract_facts(JointPhraseModel(), ["Hello."], ner_model=str(tmp_path))
 
 
 def test_each_format_holds_the_facts_and_keeps_text_as_text(tmp_path):
     sentence = "=1+1 <b>李\x07 Bo was born in Leeds."
     facts = extract_facts(PhraseModel(), [sentence, "Ada is from Leeds."], KB)
     for name in ("facts.jsonl", "facts.CSV", "facts.graphml"):
-        writer_for(tmp_path / name)(facts, Output(tmp_path / name))
+        writer_for(Output(tmp_path / name))(facts)
 
     assert [json.loads(line) for line in (tmp_path / "facts.jsonl").read_bytes().splitlines()] == facts
     row, _ = csv.DictReader((tmp_path / "facts.CSV").read_text("utf-8-sig").splitlines())

@@ -54,14 +54,14 @@ def test_a_shared_name_is_settled_by_a_fact_or_left_out():
     records = {record["text"]: record for split in splits.values() for record in split}
     assert [entity["id"] for entity in records["Bo left Paris."]["entities"]] == ["bo", "TX"]
     assert {row[0] for row in labels(*splits.values()) if "Paris" in row[1:]} == {"Bo left Paris."}
-    assert "Ambiguous names left unlabelled: 1, most often paris (2)" in str(coverage)
+    assert "Ambiguous names left unlabelled: 1, most often Paris (2)" in str(coverage)
 
 
 def test_chinese_is_labelled_and_lists_are_skipped():
     kb = facts("李明 出生地 杭州")
     splits, coverage = label_documents(kb, ["天气很好。李明出生于杭州。" + "李明、杭州、" * 30], 0)
     assert labels(*splits.values()) == [("李明出生于杭州。", "李明", "出生地", "杭州")]
-    assert coverage.lists_skipped == 1
+    assert "long lists of names: 1" in str(coverage)
 
 
 @pytest.mark.parametrize(
@@ -75,11 +75,11 @@ def test_matching_nothing_stops_and_says_why(document, message):
 
 def test_negatives_are_sampled_to_the_ratio_and_repeat_with_the_seed(world):
     first, again, other = (
-        labels(*label_documents(world.knowledge_base, world.documents, 0.5, seed)[0].values()) for seed in (0, 0, 1)
+        labels(*label_documents(world.knowledge_base, world.documents, 0.25, seed)[0].values()) for seed in (0, 0, 1)
     )
     related = {(fact.head, fact.tail) for fact in world.known}
     negatives = [(head, tail) for _, head, name, tail in first if name == "NA"]
-    assert len(negatives) == round(0.5 * (len(first) - len(negatives)))
+    assert len(negatives) == round(0.25 * (len(first) - len(negatives)))
     assert related.isdisjoint(negatives)
     assert first == again and set(first) != set(other)
 

@@ -44,13 +44,13 @@ def test_verifying_reads_only_the_candidates_and_mends_most_errors(credulous, ti
 
 
 @pytest.mark.parametrize("model", ["pcnn", "joint"])
-def test_a_checker_that_denies_everything_leaves_no_fact(saved, model, tiny_nli, reader, monkeypatch):
+def test_a_checker_that_denies_everything_leaves_few_sure_facts(saved, model, tiny_nli, reader, monkeypatch):
     inputs = CLEAN[:20] if model == "pcnn" else [each["text"] for each in CLEAN[:20]]
     extract = pipeline("relation-extraction", model=saved(model), verify=tiny_nli)
     monkeypatch.setattr("readers.entails", lambda *_: True)
-    accepted = sum(len(each["triples"]) for each in extract(inputs, threshold=0.9))
+    accepted = sum(len(each["triples"]) for each in extract(inputs, threshold=0.95))
     monkeypatch.setattr("readers.entails", lambda *_: False)
-    assert sum(len(each["triples"]) for each in extract(inputs, threshold=0.9)) < accepted / 2
+    assert sum(len(each["triples"]) for each in extract(inputs, threshold=0.95)) < accepted / 2
 
 
 @pytest.fixture
@@ -85,15 +85,6 @@ def test_from_relation_names_and_text_to_a_fast_model(world, tiny_nli, reader, c
     assert errors(pipeline("relation-extraction", model="fast")(ROWS)) < 0.2 * (labels_of(ROWS) != "NA").sum()
 
 
-@pytest.mark.parametrize(
-    ("flags", "message"),
-    [
-        (["--kb", "facts.csv", "--entities", "names.csv"], "go with --model"),
-        (["--model", "MODEL"], "needs to be given entities"),
-        (["--model", "MODEL", "--entities", "names.csv", "--ner_model", "any"], "either --entities or --ner_model"),
-    ],
-)
-def test_labelling_needs_one_source_of_entities(world, credulous, flags, message):
-    flags = [credulous if flag == "MODEL" else flag for flag in flags]
-    with pytest.raises(SystemExit, match=message):
-        main(["label", "--documents", "documents", "--output_dir", "corpus", *flags])
+def test_labelling_needs_a_source_of_entities(world, credulous):
+    with pytest.raises(SystemExit, match="needs to be given entities"):
+        main(["label", "--model", credulous, "--documents", "documents", "--output_dir", "corpus"])

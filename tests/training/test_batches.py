@@ -92,11 +92,13 @@ def test_derived_negatives_change_the_words_of_some_positives_but_no_name_and_no
     windows = [each.tolist() for each in batch["input_ids"].split(batch["lengths"].tolist())]
     stated, derived = processor.ids_of("Ada was once born in Leeds"), batch["labels"][:, 0].bool().tolist()
     assert 0.35 < np.mean(derived) < 0.55
-    assert all((window[0], window[5]) == (stated[0], stated[5]) for window in windows)
+    for window, spans in zip(windows, batch["spans"].tolist(), strict=True):
+        assert [window[start:end] for start, end in spans] == [stated[:1], stated[5:]]
     assert all(window[:6] == stated for window, changed in zip(windows, derived, strict=True) if not changed)
-    changed = [window[1:5] for window in itertools.compress(windows, derived)]
-    assert np.mean([words != stated[1:5] for words in changed]) > 0.8
-    assert any(processor.ids_of("not")[0] in words and words[-1] == stated[4] for words in changed)
+    changed = list(itertools.compress(windows, derived))
+    assert np.mean([window[:6] != stated for window in changed]) > 0.9
+    for denial in ("Ada was not once born in Leeds", "if Ada was once born in Leeds"):
+        assert processor.ids_of(denial) in [window[:7] for window in changed]
 
     for record in records[:400]:
         record["relations"][0]["reviewed"] = True

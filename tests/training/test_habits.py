@@ -56,7 +56,8 @@ def test_a_text_with_spans_a_batch_and_flat_rows_give_the_pipelines_scores(saved
     assert_close(model(**processor(rows[0], return_tensors="pt")).logits, outputs.logits[:1])
     assert_close(model(**processor([rows[1], rows[0], rows[1]])).logits, outputs.logits[[1, 0, 1]])
 
-    final = model.apply_priors(outputs, inputs)
+    types = np.array([[processor.entity_types.index(name) + 1 for name in pair] for pair in TYPES])
+    final = model.apply_priors(outputs, inputs).masked_fill(~torch.from_numpy(processor.possible(types)), -30)
     scores = [list(each["scores"].values()) for each in pipeline("relation-extraction", model=model)(rows)]
     assert_close(final.sigmoid() if model.config.multi_label else final.softmax(dim=1), torch.tensor(scores))
 

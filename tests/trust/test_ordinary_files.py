@@ -94,7 +94,7 @@ def test_workbooks_are_read_for_rows_facts_documents_and_verdicts(relnoise):
     row = next(row for row in read("trail.jsonl") if row["relation"] != "NA")
     workbook("reviews.xlsx", Audit=[["verdict", "id"], [False, row["id"]]])
     relnoise(f"{audited} second --reviews reviews.xlsx")
-    assert row["id"] not in [each["id"] for each in read("trail.jsonl")]
+    assert {each["id"]: each["verdict"] for each in read("trail.jsonl") if "verdict" in each} == {row["id"]: "wrong"}
 
 
 def test_a_merged_cell_counts_in_each_of_its_rows():

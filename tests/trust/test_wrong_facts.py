@@ -140,7 +140,7 @@ def test_an_ner_model_gives_exact_names_whatever_its_tokenizer(mark):
 
     texts = ["so Adela's town (Arnwick) is Arnwick.", "so " * 100 + "Adela left Arnwick."]
     found = [
-        [text[each["start"] : each["end"]] for each in entities]
+        [text[each.start : each.end] for each in entities]
         for text, entities in zip(texts, finders.Tagger("ner")(texts), strict=True)
     ]
     assert found == [["Adela", "Arnwick", "Arnwick"], ["Adela", "Arnwick"]]

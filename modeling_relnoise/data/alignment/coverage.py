@@ -1,8 +1,11 @@
 """How much of a knowledge base was found in the documents."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence, Set
 from dataclasses import dataclass, field
+
+from modeling_relnoise.data.alignment.linking import Linker
+from modeling_relnoise.data.alignment.sampling import Drawn
 
 # With fewer distinct facts, a model learns their names instead of the relation.
 MIN_FACTS_TO_LEARN = 10
@@ -14,28 +17,26 @@ class Coverage:
     """Counts from one labelling. Its `str` is the report that `relnoise label` prints."""
 
     facts: Counter[str]
-    matched_pairs: defaultdict[str, set[tuple[str, str]]] = field(default_factory=lambda: defaultdict(set))
+    linker: Linker
+    symmetric: Set[str]
+    matched_pairs: defaultdict[str, set[Hashable]] = field(default_factory=lambda: defaultdict(set))
     sentences_by_relation: Counter[str] = field(default_factory=Counter)
-    mentions: Counter[str] = field(default_factory=Counter)
-    ambiguous_mentions: Counter[str] = field(default_factory=Counter)
-    sentences: int = 0
     labelled_sentences: int = 0
-    lists_skipped: int = 0
-    related_pairs: int = 0
-    unrelated_pairs: int = 0
-    negatives: int = 0
+    drawn: Drawn = field(default_factory=Drawn)
 
-    def add_pairs(self, related: Sequence[tuple[int, tuple[str, str], Sequence[str]]], unrelated: int) -> None:
-        """Count a batch of sentences, given the (sentence number, keys, relations) of each pair that has a fact."""
-        self.related_pairs += len(related)
-        self.unrelated_pairs += unrelated
-        self.labelled_sentences += len({sentence for sentence, _, _ in related})
-        occurrences = set()
-        for sentence, pair, relations in related:
-            for relation in relations:
-                self.matched_pairs[relation].add(pair)
-                occurrences.add((relation, sentence))
-        self.sentences_by_relation.update(relation for relation, _ in occurrences)
+    def add(self, pairs: Sequence[tuple[Hashable, Hashable]], labels: Sequence[Sequence[str]], across: bool) -> None:
+        """Counts one sentence, given the keys and the relations of each of its pairs."""
+        if across or not any(labels):
+            return
+        self.labelled_sentences += 1
+        self.sentences_by_relation.update({relation for own in labels for relation in own})
+        for pair, own in zip(pairs, labels, strict=True):
+            for relation in own:
+                self.matched_pairs[relation].add(frozenset(pair) if relation in self.symmetric else pair)
+
+    @property
+    def sentences(self) -> int:
+        return self.linker.sentences
 
     @property
     def matched_facts(self) -> Counter[str]:
@@ -53,18 +54,18 @@ class Coverage:
         lines = [
             f"Facts matched: {found:,} of {total:,} ({found / total:.1%})",
             f"Sentences with a fact: {self.labelled_sentences:,} of {self.sentences:,}",
-            f"Pairs with a fact: {self.related_pairs:,}",
-            f"Pairs with none, kept as NA: {self.negatives:,} of {self.unrelated_pairs:,}",
-            f"Names found: {_commonest(self.mentions)}",
-            f"Ambiguous names left unlabelled: {_commonest(self.ambiguous_mentions)}",
+            str(self.drawn),
+            f"Names found: {_commonest(self.linker.names)}",
+            f"Ambiguous names left unlabelled: {_commonest(self.linker.ambiguous_names)}",
         ]
-        if self.lists_skipped:
-            lines.append(f"Sentences skipped as long lists of names: {self.lists_skipped:,}")
+        if self.linker.lists_skipped:
+            lines.append(f"Sentences skipped as long lists of names: {self.linker.lists_skipped:,}")
 
         lines.append(f"\n{'facts':>9} {'matched':>9} {'sentences':>9}  relation")
         for relation in sorted(self.facts, key=lambda relation: (-self.sentences_by_relation[relation], relation)):
             counts = self.facts[relation], matched[relation], self.sentences_by_relation[relation]
-            remark = "  (too thin to learn)" if relation in thin else ""
+            remark = "  (symmetric)" if relation in self.symmetric else ""
+            remark += "  (too thin to learn)" if relation in thin else ""
             lines.append(" ".join(f"{count:>9,}" for count in counts) + f"  {relation}{remark}")
         return "\n".join(lines)
 

@@ -1,4 +1,4 @@
-"""Users' documents as a stream of sentences that remember where they came from."""
+"""Users' documents as a stream, each with where it came from and any entities that it is annotated with."""
 
 import io
 import logging
@@ -10,10 +10,15 @@ from typing import Any, NamedTuple, Unpack
 
 from datasets import DatasetDict
 
-from modeling_relnoise.data.alignment.segmentation import split_sentences
-from modeling_relnoise.data.files import AnyPath, InputFile, PlacedRows, Reading, printable
+from modeling_relnoise.data.files import AnyPath, InputFile, Place, PlacedRows, Reading, printable
+from modeling_relnoise.data.formats import AnyLayout, file_layout
 from modeling_relnoise.data.json_rows import json_lines, json_rows
 from modeling_relnoise.data.tables import Column, is_binary_table, match_columns, read_table
+from modeling_relnoise.data.text.annotated import ID_KEYS, Annotated, document_id
+from modeling_relnoise.data.text.segmentation import Sentence, split_sentences
+from modeling_relnoise.data.text.windows import Mention
+from modeling_relnoise.models.fields import Remarks
+from modeling_relnoise.models.rows import from_record
 from modeling_relnoise.models.schema import InputError
 
 logger = logging.getLogger(__name__)
@@ -21,23 +26,32 @@ logger = logging.getLogger(__name__)
 Documents = AnyPath | Iterable[str | Mapping[str, Any]]
 
 _TEXT = Column("text", aliases=("sentence", "sentText", "content"), keep_spaces=True)
-_FOLDER_SUFFIXES = (".txt", ".md", ".jsonl")
+_ID = Column(ID_KEYS[0], ID_KEYS[1:], required=False)
+_FOLDER_SUFFIXES = (".txt", ".md", ".jsonl", ".pubtator")
 _STARTS_LIKE_JSON = re.compile(r'(\[\s*)?\{\s*("|$)')
 
 
-class Sentence(NamedTuple):
-    """`text` starts `offset` characters into the document that `source` names."""
+class Document(NamedTuple):
+    """`id` is its `source`, unless the file gives one. `mentions` has each annotated sentence's, by its offset."""
 
-    text: str
     source: str
-    offset: int
+    id: str
+    sentences: Iterable[Sentence]
+    mentions: dict[int, list[Mention]] | None = None
 
 
-def read_sentences(documents: Documents, **reading: Unpack[Reading]) -> Iterator[Sentence]:
-    """The sentences of a folder, a file, or a `Dataset` or other iterable of texts or of rows with a `text`."""
-    for source, lines in _documents(documents, reading):
-        for offset, text in split_sentences(lines):
-            yield Sentence(text, source, offset)
+def read_documents(documents: Documents, **reading: Unpack[Reading]) -> Iterator[Document]:
+    """Those of a folder, a file, or a `Dataset` or other iterable of texts or of rows."""
+    for source, content in annotated_texts(documents, **reading):
+        if not isinstance(content, Annotated):
+            yield Document(source, source, split_sentences(content))
+        elif not content.entities and not content.by_id:
+            yield Document(source, content.id or source, split_sentences(io.StringIO(content.text, newline="")))
+        else:
+            sentences = content.sentences()
+            placed = zip(sentences, content.placed(sentences), strict=True)
+            mentions = {sentence.offset: [mention for _, mention in own] for sentence, own in placed}
+            yield Document(source, content.id or source, sentences, mentions)
 
 
 def check_not_among(output: Path, documents: AnyPath) -> None:
@@ -46,16 +60,24 @@ def check_not_among(output: Path, documents: AnyPath) -> None:
         raise InputError(f"{output} would be one of the documents: write it outside {documents}")
 
 
-def _documents(documents: Documents, reading: Reading) -> Iterator[tuple[str, Iterable[str]]]:
+def annotated_texts(
+    documents: Documents, **reading: Unpack[Reading]
+) -> Iterator[tuple[str, Annotated | Iterable[str]]]:
+    """Each document after its source. A plain text file, which may be huge, comes as its lines."""
     if isinstance(documents, DatasetDict):
         raise InputError(f"choose one split of the DatasetDict: {', '.join(map(str, documents))}")
     if isinstance(documents, str | PathLike):
         path = Path(documents)
         for each in _files_in(path) if path.is_dir() else [path]:
-            yield from _documents_in(InputFile(each, **reading))
+            yield from _texts_in(InputFile(each, **reading))
     else:
-        rows = InputFile("documents", **reading).checked(enumerate(documents, 1), _lines_of, "row")
-        yield from ((f"row:{number}", lines) for number, lines in rows)
+        rows = _row_texts(InputFile("documents", **reading), enumerate(documents, 1), "row")
+        yield from ((f"row:{number}", text) for number, text in rows)
+
+
+def holds_documents(file: InputFile) -> bool:
+    """Whether it is a folder or a file of documents with their annotations, and not a table."""
+    return file.path.is_dir() or bool(file_layout(file, of_documents=True) or _STARTS_LIKE_JSON.match(file.beginning))
 
 
 def _suffix(path: Path) -> str:
@@ -68,7 +90,7 @@ def _files_in(folder: Path) -> list[Path]:
     kinds = ", ".join(_FOLDER_SUFFIXES)
     if not readable:
         raise InputError(f"{folder}: no documents; a folder's files must end in one of {kinds}")
-    if others := [file for file in files if _suffix(file) not in _FOLDER_SUFFIXES]:
+    if others := [file for file in files if _suffix(file) not in (*_FOLDER_SUFFIXES, ".ann", ".conf")]:
         logger.warning(
             "Skipping %d file(s) that end in none of %s (first: %s)", len(others), kinds, printable(others[0])
         )
@@ -88,28 +110,58 @@ def _visible_files(folder: Path, seen: set[Path]) -> Iterator[Path]:
             yield path
 
 
-def _documents_in(file: InputFile) -> Iterator[tuple[str, Iterable[str]]]:
-    rows = _rows_in(file)
-    if rows is None:
-        yield file.name, (line for _, line in file.lines(split_long=True))
+def _texts_in(file: InputFile) -> Iterator[tuple[str, Annotated | Iterable[str]]]:
+    if layout := file_layout(file, of_documents=True):
+        for place, text in file.remarked(layout.rows(file), layout.convert):
+            assert isinstance(text, Annotated)
+            # A brat document is its text file.
+            whole = file.path.suffix in (".txt", ".ann") and file.path.with_suffix(".ann").is_file()
+            yield printable(file.path.with_suffix(".txt")) if whole else f"{file}:{place}", text
+    elif (rows := _rows_in(file)) is not None:
+        yield from ((f"{file}:{place}", text) for place, text in _row_texts(file, rows, "line"))
     else:
-        yield from ((f"{file}:{place}", lines) for place, lines in file.checked(rows, _lines_of))
+        yield file.name, (line for _, line in file.lines(split_long=True))
 
 
 def _rows_in(file: InputFile) -> PlacedRows | None:
     """None for a file that is one document."""
     if _suffix(file.path) in (".csv", ".tsv") or is_binary_table(file):
-        return read_table(file, [_TEXT])
+        return read_table(file, [_TEXT, _ID])
     if _STARTS_LIKE_JSON.match(file.opening()):
         return json_rows(file)
     return json_lines(file) if _suffix(file.path) == ".jsonl" else None
 
 
-def _lines_of(row: Any) -> Iterable[str]:
-    if isinstance(row, Mapping) and "text" in row:
-        row = row["text"]
-    elif isinstance(row, Mapping) and (found := match_columns(list(map(str, row)), [_TEXT])):
-        row = list(row.values())[found[_TEXT]]
-    if not isinstance(row, str):
+def _row_texts(file: InputFile, rows: PlacedRows, unit: str) -> Iterator[tuple[Place, Annotated]]:
+    objects = AnyLayout(rows)
+
+    def text_of(row: Any, remarks: Remarks) -> Annotated:
+        if not isinstance(row, Mapping):
+            return _plain(row, None)
+        layout = objects.layout_of(row)
+        if layout and layout.holds_documents and isinstance(found := objects(row, remarks), Annotated):
+            return found
+        if _has_spans(row):
+            record = from_record(row, remarks)
+            return Annotated(record["text"], record["entities"], record["relations"], document_id(row))
+        named = {_TEXT: list(row).index("text")} if "text" in row else match_columns(list(map(str, row)), [_TEXT])
+        if not named:
+            raise InputError(f"a document needs a string named 'text'; found {', '.join(map(repr, row))[:200]}")
+        return _plain(list(row.values())[named[_TEXT]], document_id(row))
+
+    return file.remarked(objects, text_of, unit)
+
+
+def _plain(text: object, identifier: str | None) -> Annotated:
+    if not isinstance(text, str):
         raise InputError("a document needs a string named 'text'")
-    return io.StringIO(row, newline="")
+    return Annotated(text, id=identifier)
+
+
+def _has_spans(row: Mapping[str, Any]) -> bool:
+    listed = row.get("entities")
+    return (
+        "text" in row
+        and isinstance(listed, list)
+        and any(isinstance(each, dict) and "start" in each for each in listed)
+    )

@@ -87,6 +87,14 @@ class Entities:
         # A name may be spelled like another entity's id.
         return self._add(f"{folded} " if folded in self._holders else folded, listing, folded)
 
+    def key_of(self, given_id: str, kind: str | None, folded: str) -> str | None:
+        """The entity that a mention's id stands for. A bare number may be any file's own, so its name must agree."""
+        listing = Listing(folded, given_id, kind, ())
+        keys = [holder.key for holder in self._holders.get(given_id, ())]
+        if given_id.isdecimal() or len(keys) > 1:
+            return next((key for key in keys if self._is_named(key, listing, folded)), None)
+        return keys[0] if keys else None
+
     def add_synonym(self, listing: Listing) -> None:
         """For a list of names, in which sharing an id and a type is how synonyms are given."""
         folded = fold(listing.name)

@@ -10,6 +10,7 @@ from pandas import DataFrame
 
 from modeling_relnoise.data.files import AnyPath, InputFile, Place, PlacedRows, Reading
 from modeling_relnoise.data.tables import LIST_SEPARATOR, Column, cell_text, match_columns, read_table
+from modeling_relnoise.data.text.annotated import ID_KEYS
 from modeling_relnoise.models.schema import InputError
 
 Facts = AnyPath | Iterable[Mapping[str, Any]]
@@ -21,6 +22,7 @@ _COLUMNS = [
     Column("head", ("subject", "head_name", "subject_name")),
     Column("relation", ("predicate", "property")),
     Column("tail", ("object", "tail_name", "object_name")),
+    Column("document", ID_KEYS[:-1], required=False),
     *(
         Column(f"{role}_{detail}", (f"{synonym}_{detail}", f"{role}_{variant}"), required=False)
         for role, synonym in _ROLES.items()
@@ -42,6 +44,7 @@ class FactRow(NamedTuple):
     head: Listing
     relation: str
     tail: Listing
+    document: str | None
 
 
 class FactRows:
@@ -64,7 +67,8 @@ def _fact(row: Mapping[str, str]) -> FactRow:
     for column in ("head", "relation", "tail"):
         if not row.get(column):
             raise InputError(f"the fact has no {column}")
-    return FactRow(_listing(row, "head"), sys.intern(row["relation"]), _listing(row, "tail"))
+    document = row.get("document") or None
+    return FactRow(_listing(row, "head"), sys.intern(row["relation"]), _listing(row, "tail"), document)
 
 
 def _listing(row: Mapping[str, str], role: str) -> Listing:

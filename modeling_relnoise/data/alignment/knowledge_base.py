@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Set
 from functools import cached_property
 from typing import Unpack
 
@@ -10,10 +10,14 @@ from modeling_relnoise.data.alignment.entities import Entities, FirstSpellings
 from modeling_relnoise.data.alignment.fact_rows import FactRow, FactRows, Facts, Listing
 from modeling_relnoise.data.alignment.matching import NameMatcher
 from modeling_relnoise.data.files import BadRow, Place, Reading
-from modeling_relnoise.models.names import canonical_label
-from modeling_relnoise.models.schema import NO_RELATION, Entity, InputError
+from modeling_relnoise.data.text.windows import Mention
+from modeling_relnoise.models.names import canonical_label, fold
+from modeling_relnoise.models.schema import NO_RELATION, InputError, Wording
 
 logger = logging.getLogger(__name__)
+
+# A relation is symmetric if this share of its facts, and so many, are listed the other way round too.
+MUTUAL_SHARE, LEAST_MUTUAL = 0.6, 6
 
 
 class KnowledgeBase:
@@ -47,14 +51,56 @@ class KnowledgeBase:
     def matcher(self) -> NameMatcher:
         return NameMatcher(self._entities.cases)
 
-    def link(self, matches: Sequence[tuple[int, int, str]]) -> list[Entity]:
-        """The matches of one sentence as entities whose `id` is their key, or None where it cannot be told."""
-        names = [name for _, _, name in matches]
-        entities: list[Entity] = []
-        for start, end, name in matches:
-            key = self.resolve(name, names)
-            entities.append({"start": start, "end": end, "type": self.entries[key].type if key else None, "id": key})
-        return entities
+    def find(self, texts: list[str]) -> list[list[Mention]]:
+        """The table's names in each text, not yet linked."""
+        return [
+            [Mention(start, end, name=text[start:end]) for start, end, _ in self.matcher.find(text)] for text in texts
+        ]
+
+    def link(self, mentions: list[Mention]) -> list[Mention]:
+        """The mentions of one sentence, with what the table knows of them. An id counts before a name."""
+        names = [fold(mention.name) for mention in mentions]
+        return [self._linked_mention(mention, name, names) for mention, name in zip(mentions, names, strict=True)]
+
+    def relations_between(self, head: str | None, tail: str | None, symmetric: Set[str]) -> tuple[str, ...]:
+        if head is None or tail is None:
+            return ()
+        relations = self.relations_by_pair.get((head, tail), ())
+        mirrored = self.relations_by_pair.get((tail, head), ()) if symmetric else ()
+        return (*relations, *(each for each in mirrored if each in symmetric and each not in relations))
+
+    def symmetric_relations(self, wordings: Mapping[str, Wording]) -> set[str]:
+        """Those declared so, and those that the table mostly lists in both directions."""
+        declared = {self._relation_names[name] for name, wording in wordings.items() if wording.get("symmetric")}
+        mutual = self._mutual_counts
+        learned = {name for name in mutual if mutual[name] >= max(MUTUAL_SHARE * self.fact_counts[name], LEAST_MUTUAL)}
+        return (declared | learned) & self.fact_counts.keys()
+
+    def distinct_facts(self, symmetric: Set[str]) -> Counter[str]:
+        """For each relation, with a symmetric fact counted once."""
+        return self.fact_counts - Counter({name: self._mutual_counts[name] // 2 for name in symmetric})
+
+    @cached_property
+    def _mutual_counts(self) -> Counter[str]:
+        pairs = self.relations_by_pair
+        return Counter(
+            name for (head, tail), own in pairs.items() for name in pairs.get((tail, head), ()) if name in own
+        )
+
+    def _linked_mention(self, mention: Mention, name: str, nearby_names: list[str]) -> Mention:
+        key = (self._entities.key_of(mention.id, mention.type, name) if mention.id else None) or self.resolve(
+            name, nearby_names
+        )
+        if key is None:
+            types = {self.entries[each].type for each in self.keys_by_name.get(name, ())}
+            shared = next(iter(types)) if len(types) == 1 else None
+            return mention._replace(type=mention.type or shared, ambiguous=bool(types) and not mention.id)
+        entry = self.entries[key]
+        if mention.id and entry.id and mention.id != entry.id:
+            # The ids are of another scheme, or the name is of two entities. Either way, its own id tells it apart.
+            return mention._replace(type=entry.type or mention.type, listed=key)
+        kind, identifier = entry.type or mention.type, entry.id or mention.id
+        return Mention(mention.start, mention.end, kind, identifier, entry.name, key, key, False, mention.annotated)
 
     def resolve(self, name: str, nearby_names: Iterable[str]) -> str | None:
         """The key of a folded name. Of several, it is the only one that shares a fact with a nearby name."""

@@ -8,7 +8,8 @@ from modeling_relnoise.data.alignment.fact_rows import Listing, listing_of
 from modeling_relnoise.data.alignment.matching import NameMatcher
 from modeling_relnoise.data.files import AnyPath, InputFile, Reading
 from modeling_relnoise.data.tables import Column, read_table
-from modeling_relnoise.models.schema import Entity, InputError
+from modeling_relnoise.data.text.windows import Mention
+from modeling_relnoise.models.schema import InputError
 
 _COLUMNS = [
     Column("name", ("entity", "term", "text", "mention")),
@@ -29,14 +30,14 @@ class Lexicon:
             raise InputError(f"{file}: there are no names")
         self._matcher = NameMatcher(self._entities.cases)
 
-    def find(self, text: str) -> list[Entity]:
+    def __call__(self, texts: list[str]) -> list[list[Mention]]:
+        return [[self._mention(text, *match) for match in self._matcher.find(text)] for text in texts]
+
+    def _mention(self, text: str, start: int, end: int, name: str) -> Mention:
         """A name of several entities gets the id and the type that they share, if any."""
-        found: list[Entity] = []
-        for start, end, name in self._matcher.find(text):
-            entries = [self._entities.entries[key] for key in self._entities.keys_by_name[name]]
-            kind = _shared({entry.type for entry in entries})
-            found.append({"start": start, "end": end, "type": kind, "id": _shared({entry.id for entry in entries})})
-        return found
+        entries = [self._entities.entries[key] for key in self._entities.keys_by_name[name]]
+        kind, identifier = _shared({entry.type for entry in entries}), _shared({entry.id for entry in entries})
+        return Mention(start, end, kind, identifier, entries[0].name if len(entries) == 1 else text[start:end])
 
 
 def _listing(row: Mapping[str, str]) -> Listing:

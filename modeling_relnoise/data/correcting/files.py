@@ -17,13 +17,16 @@ from datasets import ClassLabel, Features
 from modeling_relnoise.data.correcting.rows import Row
 from modeling_relnoise.data.files import InputFile, Place
 from modeling_relnoise.data.formats import AnyLayout, file_rows
+from modeling_relnoise.data.formats.fewrel import from_fewrel
 from modeling_relnoise.data.formats.nyt10 import is_nyt10
 from modeling_relnoise.data.formats.semeval import is_semeval
 from modeling_relnoise.data.formats.table import COLUMNS
+from modeling_relnoise.data.formats.tagged import TAGGED_COLUMNS, is_tagged_table
 from modeling_relnoise.data.json_rows import json_rows
 from modeling_relnoise.data.output import Output
 from modeling_relnoise.data.reading import python_rows
 from modeling_relnoise.data.tables import cell_text, find_layout, is_parquet, match_columns, parquet_batches, split_rows
+from modeling_relnoise.data.text.annotated import Annotated
 from modeling_relnoise.data.workbooks import is_workbook
 from modeling_relnoise.models.schema import InputError
 
@@ -41,11 +44,13 @@ def readable_rows(file: InputFile) -> Iterator[tuple[Place, Row]]:
         rows, convert = file_rows(file)  # type: ignore[assignment]
     for place, row in rows:
         try:
-            if not isinstance(row, InputError):
-                convert(row, set())
-                yield place, row
+            found = None if isinstance(row, InputError) else convert(row, set())
         except InputError:
             continue
+        if isinstance(found, Annotated) or convert is from_fewrel:
+            raise InputError(f"{file}: this layout cannot be written back; give the verdicts to `train` with --reviews")
+        if found:
+            yield place, row
 
 
 def write_edited(file: InputFile, edits: Edits, output: Output) -> None:
@@ -72,8 +77,7 @@ def _editor_of(file: InputFile) -> Callable[[InputFile, Lines, Edits], None]:
     opening = file.opening()
     if json_rows(file) is not None:
         return _json_array if opening.startswith("[") else _json_lines
-    first_line = opening.splitlines()[0]
-    return _nyt10 if is_nyt10(first_line) else _semeval if is_semeval(first_line) else _table
+    return _nyt10 if is_nyt10(file) else _semeval if is_semeval(file) else _table
 
 
 def _ending(line: str) -> str:
@@ -155,7 +159,7 @@ def _workbook(file: InputFile, edits: Edits) -> bytes:
         raise InputError(f"{file}: save it as .xlsx to have it corrected")
     with file.open() as source:
         workbook, content = openpyxl.load_workbook(source), io.BytesIO()
-    required = {column for column in COLUMNS if column.required}
+    required = {column for column in (TAGGED_COLUMNS if is_tagged_table(file) else COLUMNS) if column.required}
     for sheet in workbook.worksheets:
         headers = (match_columns(list(map(cell_text, row)), COLUMNS) for row in sheet.iter_rows(values_only=True))
         positions = {column.name: at for column, at in next((h for h in headers if required <= set(h)), {}).items()}

@@ -47,11 +47,11 @@ def corrected_row(row: Row, record: Record, changes: list[Change], spell: Callab
 
 
 def _swapped(row: Row) -> Row:
-    if "tagged" in row:
-        tags = row["tagged"].replace("e1>", "e\0>").replace("e2>", "e1>").replace("e\0>", "e2>")
-        return row | {"tagged": tags}
     partners = [pair for pair in _PARTNERS if pair[0] in row or pair[1] in row]
     keys = {column.name: list(row)[position] for column, position in table.columns_of(tuple(row)).items()}
+    if not partners and "head" not in keys:
+        tagged = keys.get("sentence", "tagged")
+        return row | {tagged: row[tagged].replace("e1>", "e\0>").replace("e2>", "e1>").replace("e\0>", "e2>")}
     for detail in () if partners else ("", "_start", "_end", "_type", "_id"):
         found = keys.get(f"head{detail}"), keys.get(f"tail{detail}")
         if any(found) and not all(found):

@@ -8,7 +8,10 @@ from modeling_relnoise.models.schema import InputError
 _END = "###END###"
 
 
-def is_nyt10(line: str) -> bool:
+def is_nyt10(file: InputFile) -> bool:
+    line = file.first_line()
+    if line.startswith(("{", "[")):
+        return False
     cells = line.split("\t")
     return _END in line or (len(cells) == 6 and all(name and name in cells[5] for name in cells[2:4]))
 

@@ -12,8 +12,8 @@ _NUMBERED = re.compile(r"\d+\s+(.*)")
 _TAG = re.compile(r"(</?e[12]>)")
 
 
-def is_semeval(line: str) -> bool:
-    return bool(_SENTENCE.match(line))
+def is_semeval(file: InputFile) -> bool:
+    return bool(_SENTENCE.match(file.first_line()))
 
 
 def semeval_rows(file: InputFile) -> PlacedRows:
@@ -37,8 +37,11 @@ def semeval_rows(file: InputFile) -> PlacedRows:
 
 
 def from_semeval(row: Row, remarks: Remarks) -> Record:
+    return tagged_record(row["tagged"], row.get("relation"))
+
+
+def tagged_record(tagged: str, label: str | None) -> Record:
     """The head is always <e1>: the label keeps the direction, as in `Cause-Effect(e2,e1)`."""
-    tagged = row["tagged"]
     pieces = _TAG.split(tagged[1:-1] if tagged[0] == tagged[-1] == '"' else tagged)
     if sorted(pieces[1::2]) != ["</e1>", "</e2>", "<e1>", "<e2>"]:
         raise InputError("the sentence must have each of <e1>, </e1>, <e2> and </e2> once")
@@ -50,7 +53,7 @@ def from_semeval(row: Row, remarks: Remarks) -> Record:
     for tag in ("e1", "e2"):
         start, end = at[f"<{tag}>"], at[f"</{tag}>"]
         entities.append(entity(character_span(text, start, end, tag, name=text[start:end])))
-    return pair_record(text, entities[0], entities[1], row.get("relation"))
+    return pair_record(text, entities[0], entities[1], label)
 
 
 LAYOUTS = [FileLayout(is_semeval, semeval_rows, from_semeval)]

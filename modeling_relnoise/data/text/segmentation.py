@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from sentencex import get_sentence_boundaries
 
-from modeling_relnoise.data.alignment.lines import CLOSING_QUOTES, passages
+from modeling_relnoise.data.text.lines import CLOSING_QUOTES, passages
 
 # A longer sentence is read in pieces, which overlap so that no statement is cut in two.
 MAX_SENTENCE_TOKENS = 1_000
@@ -18,24 +19,41 @@ _QUOTE_OR_LINE_BREAK = re.compile(r"""[\r\n"“”«»「」『』`'‘’](?<!\
 _TRAILING_QUOTES = re.compile(rf"(?: (?=''))?[{CLOSING_QUOTES}]*")
 
 
-def split_sentences(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
-    """Each sentence, after its offset in characters. The lines must keep their endings."""
-    offset = 0
+class Sentence(NamedTuple):
+    """`text` starts `offset` characters into its document.
+
+    `gap` is the white space since the sentence before, or None if that is not its neighbour in one paragraph.
+    """
+
+    text: str
+    offset: int
+    gap: str | None
+
+
+def split_sentences(lines: Iterable[str]) -> Iterator[Sentence]:
+    """The lines must keep their endings."""
+    offset, gap = 0, None
     for passage in passages(lines):
+        if passage.isspace():
+            gap = None
         for start, end in _sentence_spans(passage):
-            if text := passage[start:end].strip():
-                yield from _pieces(text, offset + passage.index(text[0], start))
+            text = passage[start:end].strip()
+            first = passage.index(text[0], start) if text else end
+            gap = None if gap is None else gap + passage[start:first]
+            if len(text) > MAX_SENTENCE_TOKENS and len(pieces := list(_pieces(text, offset + first))) > 1:
+                yield from pieces
+                gap = None
+            elif text:
+                yield Sentence(text, offset + first, gap)
+                gap = passage[first + len(text) : end]
         offset += len(passage)
 
 
-def _pieces(sentence: str, offset: int) -> Iterator[tuple[int, str]]:
-    if len(sentence) <= MAX_SENTENCE_TOKENS:
-        yield offset, sentence
-        return
+def _pieces(sentence: str, offset: int) -> Iterator[Sentence]:
     tokens = [match.span() for match in _TOKEN.finditer(sentence)]
     for first in range(0, max(len(tokens) - OVERLAP_TOKENS, 1), MAX_SENTENCE_TOKENS - OVERLAP_TOKENS):
         piece = tokens[first : first + MAX_SENTENCE_TOKENS]
-        yield offset + piece[0][0], sentence[piece[0][0] : piece[-1][1]]
+        yield Sentence(sentence[piece[0][0] : piece[-1][1]], offset + piece[0][0], None)
 
 
 def _sentence_spans(passage: str) -> Iterator[tuple[int, int]]:

@@ -1,0 +1,49 @@
+"""An extraction beside the true facts, and beside the trivial guess that every pair of the right types is related."""
+
+from typing import Any
+
+import numpy as np
+
+from modeling_relnoise.evaluation.gold import Gold
+from modeling_relnoise.evaluation.metrics import best_threshold, precise_threshold, precision_recall_f1
+from modeling_relnoise.extraction.facts import Extraction
+from modeling_relnoise.extraction.pooling import Claim, ExtractedFact
+from modeling_relnoise.extraction.predictions import Scored
+
+
+class Check:
+    """The baseline gives each pair in one sentence the commonest true relation that its types allow."""
+
+    def __init__(self, extraction: Extraction, gold: Gold) -> None:
+        self.extraction, self.gold = extraction, gold
+        self._counts = np.array([1 + gold.counts[name] for name in extraction.pool.relations])
+        self._guesses: dict[Claim, ExtractedFact] = {}
+
+    def watch(self, scored: Scored) -> None:
+        if scored.window.across:
+            return
+        pool = self.extraction.pool
+        for row, column in enumerate((scored.possible * self._counts).argmax(axis=1)):
+            claim, head, tail = pool.claim(scored, row, column)
+            if claim not in self._guesses:
+                self._guesses[claim] = pool.blank_fact(claim, head, tail)
+
+    def threshold_for(self, precision: float) -> float:
+        return precise_threshold(*self._candidates()[:2], precision)
+
+    def figures(self) -> dict[str, Any]:
+        scores, hits, true = self._candidates()
+        said = scores > self.extraction.threshold
+        guessed, _ = self.gold.hits(list(self._guesses.values()))
+        baseline = precision_recall_f1(guessed.sum(), len(guessed), true)
+        return {
+            **precision_recall_f1(hits[said].sum(), said.sum(), true),
+            **{f"baseline_{name}": value for name, value in baseline.items()},
+            "true_facts": true,
+            "threshold": self.extraction.threshold,
+            "best_threshold": best_threshold(scores, hits, true),
+        }
+
+    def _candidates(self) -> tuple[np.ndarray, np.ndarray, int]:
+        facts = sorted(self.extraction.pool.facts(), key=lambda fact: -fact["score"])
+        return np.array([fact["score"] for fact in facts]), *self.gold.hits(facts)
