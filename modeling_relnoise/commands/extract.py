@@ -47,7 +47,7 @@ def run(
         extraction = Extraction(model, kb, ner_model, entities, verify, threshold, per_document, **reading)
         relations, processor = extraction.predictor.config.relations, extraction.predictor.processor
         check = Check(extraction, Gold(gold, relations, processor.symmetric, per_document, **reading)) if gold else None
-        extraction.read(path, check.watch if check else None)
+        (check or extraction).read(path)
         if check and target_precision is not None:
             extraction.threshold = check.threshold_for(target_precision)
         facts = extraction.facts()

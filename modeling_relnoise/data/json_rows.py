@@ -1,4 +1,4 @@
-"""The rows of a JSON Lines file or a JSON array, one at a time, each with its place in the file."""
+"""The rows of JSON Lines, a JSON array or indented objects, one at a time, each with its place in the file."""
 
 import json
 import re
@@ -14,11 +14,17 @@ _SPACE = re.compile(r"\s*")
 
 
 def json_rows(file: InputFile) -> PlacedRows | None:
-    """The rows of either kind of JSON file; None for any other file."""
+    """The rows of any kind of JSON file; None for any other file."""
     opening = file.opening()
     if re.match(r"\[\s*[][{]", opening):
         return json_array(file)
+    if is_indented_object(file):
+        return _indented_objects(file)
     return json_lines(file) if opening.startswith("{") else None
+
+
+def is_indented_object(file: InputFile) -> bool:
+    return file.first_line().strip() == "{"
 
 
 def json_lines(file: InputFile) -> Iterator[tuple[int, Any]]:
@@ -45,6 +51,14 @@ def json_array(file: InputFile) -> Iterator[tuple[str, Any]]:
         yield f"{window.line}, item {item}", window.value(item)
     if window.skip_space():
         raise InputError(f"{file}, line {window.line}: text follows the end of the JSON array")
+
+
+def _indented_objects(file: InputFile) -> Iterator[tuple[int, Any]]:
+    """One document saved by itself, or several as `jq` prints them."""
+    window, item = _Window(file), 0
+    while window.skip_space():
+        item += 1
+        yield window.line, window.value(item)
 
 
 class _Window:

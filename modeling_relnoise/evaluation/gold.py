@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import product
+from pathlib import PurePath
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
@@ -55,8 +56,30 @@ class Gold:
             _True(fact.document if per_document else None, fact.head, renamed[fact.relation], fact.tail)
             for fact in stated
         ]
-        self.symmetric = symmetric
+        self.file, self.symmetric = file, symmetric
         self.counts = Counter(fact.relation for fact in self.facts)
+
+    def place_in(self, documents: Collection[str]) -> None:
+        """A document that is a whole file may be named by the file's name, with its suffix or without."""
+        by_name: dict[str, set[str]] = {}
+        for document in documents:
+            for name in (PurePath(document).name, PurePath(document).stem):
+                by_name.setdefault(name, set()).add(document)
+        places = {}
+        for name in {fact.document for fact in self.facts if fact.document}:
+            matches = {name} if name in documents else by_name.get(PurePath(name).name, set())
+            places[name] = min(matches) if len(matches) == 1 else None
+        missing = sorted(name for name, place in places.items() if place is None)
+        if documents and missing and len(missing) == len(places):
+            raise InputError(
+                f"{self.file}: its documents have ids such as {missing[0]!r}, but those read have {min(documents)!r}"
+            )
+        if missing:
+            logger.warning(
+                "%d document(s) of %s were not read or gave no pair; their facts count as missed (first: %r)",
+                *(len(missing), self.file, missing[0]),
+            )
+        self.facts = [fact._replace(document=places.get(fact.document or "") or fact.document) for fact in self.facts]
 
     def hits(self, facts: Sequence[Fact]) -> tuple[np.ndarray, int]:
         """Which of the facts are true, and how many true ones there are. Each is found once, by the first to say it."""

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from modeling_relnoise.data.alignment.documents import Documents
 from modeling_relnoise.evaluation.gold import Gold
 from modeling_relnoise.evaluation.metrics import best_threshold, precise_threshold, precision_recall_f1
 from modeling_relnoise.extraction.facts import Extraction
@@ -18,8 +19,15 @@ class Check:
         self.extraction, self.gold = extraction, gold
         self._counts = np.array([1 + gold.counts[name] for name in extraction.pool.relations])
         self._guesses: dict[Claim, ExtractedFact] = {}
+        self._documents: set[str] = set()
 
-    def watch(self, scored: Scored) -> None:
+    def read(self, documents: Documents) -> None:
+        self.extraction.read(documents, self._watch)
+        self.gold.place_in(self._documents)
+
+    def _watch(self, scored: Scored) -> None:
+        if self.extraction.pool.per_document:
+            self._documents.add(scored.document.id)
         if scored.window.across:
             return
         pool = self.extraction.pool

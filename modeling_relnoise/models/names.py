@@ -8,8 +8,9 @@ from functools import cache, lru_cache
 from .schema import NO_RELATION
 
 _NEGATIVE_LABELS = {
-    *("na", "n/a", "nan", "nil", "null", "none", "other", "false", "unrelated", "not related"),
-    *("no relation", "no-relation", "norelation", "no rel", "no relationship", "cpr:false", "ddi-false"),
+    *("na", "n/a", "nan", "nil", "null", "none", "other", "false", "unrelated", "cpr:false", "ddi-false"),
+    *(f"no{gap}{word}" for gap in (" ", "-", "") for word in ("rel", "relation", "relationship", "link")),
+    *(f"{word}{gap}related" for gap in (" ", "-", "") for word in ("not", "non")),
     *("无", "无关系", "其他"),
 }
 # Among many labels these may name a real class, such as the class numbered 0.

@@ -88,7 +88,7 @@ def rows_in(layout):
     return [LAYOUTS[layout](name, label) | {"note": f"é{name}"} for name, label in zip(NAMES, GIVEN, strict=True)]
 
 
-@pytest.mark.parametrize("container", ["jsonl", "json", "parquet"])
+@pytest.mark.parametrize("container", ["jsonl", "json", "indented", "parquet"])
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_every_layout_in_every_container(tmp_path, layout, container):
     rows, path = rows_in(layout), tmp_path / f"data.{container}"
@@ -98,6 +98,9 @@ def test_every_layout_in_every_container(tmp_path, layout, container):
     elif container == "json":
         path.write_text(json.dumps(rows, indent=2))
         after = json.loads(corrected(path).read_bytes())
+    elif container == "indented":
+        path.write_text("\n".join(json.dumps(row, indent=2) for row in rows))
+        after = json.loads("[" + corrected(path).read_text().replace("}\n{", "},{") + "]")
     else:
         write_jsonl(rows, path)
         after = list(map(json.loads, corrected(path).read_bytes().splitlines()))

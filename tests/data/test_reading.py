@@ -248,7 +248,7 @@ def with_tail(row, **fields):
         (NYT10 + ' ###END###"', "line 1: text follows ###END###"),
         (SEMEVAL + 'Other\n\n2\t"no tags"', "line 4: the sentence must have each of"),
         (SEMEVAL.replace("</e2>", ""), "line 1: the sentence must have each of"),
-        ("{" + " " * 5_000_000, "line 1: longer than"),
+        ('{"text":' + " " * 5_000_000, "line 1: longer than"),
         ("PAR1 and no more", "not a readable Parquet file"),
         ("[]", "there are no rows"),
         ("", "the file is empty"),

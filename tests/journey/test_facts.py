@@ -131,6 +131,27 @@ def test_a_table_is_matched_by_ids_only_where_they_are_the_same_ones(tmp_path, c
         scored(capsys, gold="gold.csv", per_document=True)
 
 
+def test_a_true_facts_document_is_found_as_a_spreadsheet_spells_it(tmp_path, capsys, caplog):
+    (tmp_path / "gold.csv").write_text("document,head,relation,tail\n1.0,Ada,born_in,Leeds\n7,Cy,born_in,Hull\n")
+    assert scored(capsys, gold="gold.csv", per_document=True)["recall"] == 0.5
+    assert "count as missed (first: '7')" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["ada", "ada.txt", "articles/ada.txt", "/elsewhere/ada.txt"])
+def test_a_document_that_is_a_file_goes_by_its_name(tmp_path, capsys, name):
+    (tmp_path / "articles").mkdir()
+    (tmp_path / "articles" / "ada.txt").write_text("Ada was born in Leeds.")
+    (tmp_path / "gold.csv").write_text(f"document,head,relation,tail\n{name},Ada,born_in,Leeds\n")
+    extract.run("model", "articles", "facts.jsonl", entities="names.csv", gold="gold.csv", per_document=True)
+    assert json.loads(capsys.readouterr().out)["f1"] == 1
+
+
+def test_true_facts_of_other_documents_are_refused(tmp_path, capsys):
+    (tmp_path / "gold.csv").write_text("document,head,relation,tail\nPMID-1,Ada,born_in,Leeds\n")
+    with pytest.raises(InputError, match="ids such as 'PMID-1', but those read have '1'"):
+        scored(capsys, gold="gold.csv", per_document=True)
+
+
 @pytest.mark.parametrize(("target", "count"), [(0.9, 1), (0.6, 3)])
 def test_a_precision_target_sets_the_threshold(tmp_path, capsys, target, count):
     figures = scored(capsys, gold="abstracts.txt", per_document=True, target_precision=target)

@@ -71,6 +71,9 @@ DOCUMENTS = {
     "hub docred": json.dumps(DOCRED | {"labels": {"head": [0], "tail": [1], "relation_text": ["born_in"]}}),
     "dygie": json.dumps(DYGIE),
     "pubtator": PUBTATOR,
+    "pubtator with spaces at the ends": PUBTATOR.replace("\n", "  \n"),
+    "pubtator that counts such a space": PUBTATOR.replace("No title", "Nothing "),
+    "one indented document": json.dumps(DOCCANO, indent=2),
     "pubtator from Windows": "\ufeff\r\n" + PUBTATOR.replace("\n", "\r\n"),
 }
 PAIRS = {
@@ -215,4 +218,5 @@ def test_real_files_keep_all_their_relations(name, key):
     path = Path(os.environ["RELNOISE_DATA"], "formats", name)
     rows = list(map(json.loads, path.read_text(encoding="utf-8").splitlines()))
     listed = sum(len(row[key]) if key else sum(map(len, row["relations"])) for row in rows)
-    assert len(stated(read_records(path))) == listed
+    unrelated = sum(each.get("label") == "No-rel" for row in rows for each in row.get(key, ()))
+    assert len(stated(read_records(path))) == listed - unrelated

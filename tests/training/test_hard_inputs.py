@@ -118,7 +118,7 @@ def test_a_typed_model_reads_input_without_types(model, saved):
     assert evaluate(load_model(saved(model)).predictor(), untyped, threshold=None)["f1"] > 0.6
 
 
-@pytest.mark.parametrize("spelling", ["None", "no_relation", "Other", ""])
+@pytest.mark.parametrize("spelling", ["None", "no_relation", "No-rel", "Other", ""])
 def test_the_spelling_and_place_of_the_negative_label_change_nothing(spelling, pcnn):
     rows = one_pair_each(UNSEEN[:20])
     negatives = [relabelled(each, spelling) for each in rows if each["relations"][0]["label"] == "NA"]

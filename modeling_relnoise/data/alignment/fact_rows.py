@@ -67,7 +67,7 @@ def _fact(row: Mapping[str, str]) -> FactRow:
     for column in ("head", "relation", "tail"):
         if not row.get(column):
             raise InputError(f"the fact has no {column}")
-    document = row.get("document") or None
+    document = _identifier(row.get("document"))
     return FactRow(_listing(row, "head"), sys.intern(row["relation"]), _listing(row, "tail"), document)
 
 
@@ -76,10 +76,13 @@ def _listing(row: Mapping[str, str], role: str) -> Listing:
 
 
 def listing_of(name: str, given_id: str | None, kind: str | None, aliases: str | None) -> Listing:
-    if given_id and (whole := _POINT_ZERO.fullmatch(given_id)):
-        given_id = whole[1]
     others = tuple(aliases.replace(";", LIST_SEPARATOR).split(LIST_SEPARATOR)) if aliases else ()
-    return Listing(name, given_id or None, sys.intern(kind) if kind else None, others)
+    return Listing(name, _identifier(given_id), sys.intern(kind) if kind else None, others)
+
+
+def _identifier(cell: str | None) -> str | None:
+    whole = _POINT_ZERO.fullmatch(cell or "")
+    return whole[1] if whole else cell or None
 
 
 def _numbered_rows(rows: Iterable[Mapping[str, Any]]) -> Iterator[tuple[int, dict[str, str]]]:

@@ -22,7 +22,7 @@ from modeling_relnoise.data.formats.nyt10 import is_nyt10
 from modeling_relnoise.data.formats.semeval import is_semeval
 from modeling_relnoise.data.formats.table import COLUMNS
 from modeling_relnoise.data.formats.tagged import TAGGED_COLUMNS, is_tagged_table
-from modeling_relnoise.data.json_rows import json_rows
+from modeling_relnoise.data.json_rows import is_indented_object, json_rows
 from modeling_relnoise.data.output import Output
 from modeling_relnoise.data.reading import python_rows
 from modeling_relnoise.data.tables import cell_text, find_layout, is_parquet, match_columns, parquet_batches, split_rows
@@ -74,9 +74,8 @@ def _text(file: InputFile, edits: Edits) -> bytes:
 
 
 def _editor_of(file: InputFile) -> Callable[[InputFile, Lines, Edits], None]:
-    opening = file.opening()
     if json_rows(file) is not None:
-        return _json_array if opening.startswith("[") else _json_lines
+        return _whole_json if file.opening().startswith("[") or is_indented_object(file) else _json_lines
     return _nyt10 if is_nyt10(file) else _semeval if is_semeval(file) else _table
 
 
@@ -91,11 +90,12 @@ def _json_lines(file: InputFile, lines: Lines, edits: Edits) -> None:
         lines[number] = json.dumps(row, ensure_ascii=lines[number].isascii()) + _ending(lines[number])
 
 
-def _json_array(file: InputFile, lines: Lines, edits: Edits) -> None:
+def _whole_json(file: InputFile, lines: Lines, edits: Edits) -> None:
     rows = [edits[place][1] if place in edits else row for place, row in json_rows(file) or ()]
-    text = json.dumps(rows, ensure_ascii=all(map(str.isascii, lines.values())), indent=1 if len(lines) > 1 else None)
+    escaped, indent = all(map(str.isascii, lines.values())), 1 if len(lines) > 1 else None
+    values = rows if is_indented_object(file) else [rows]
     lines.clear()
-    lines[1] = text + "\n"
+    lines[1] = "".join(json.dumps(value, ensure_ascii=escaped, indent=indent) + "\n" for value in values)
 
 
 def _nyt10(file: InputFile, lines: Lines, edits: Edits) -> None:

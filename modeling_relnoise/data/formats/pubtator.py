@@ -11,6 +11,7 @@ from modeling_relnoise.models.schema import Entity, InputError
 UNMENTIONED = "relate an id that no mention has; that relation was left out"
 
 _TEXT = re.compile(r"([^|\s]+)\|([tTaA])\|(.*)")
+_MENTION = re.compile(r"[^\t]+\t(\d+)\t\d+\t([^\t]+)")
 # A mention such as "renal and liver failure" has several ids. A variant's one id has the same separators.
 _SEVERAL_IDS = re.compile(r"(?:-1|[A-Za-z:]*\d+)(?:[|,;+](?:-1|[A-Za-z:]*\d+))+")
 _NO_ID = ("", "-", "-1", "None")
@@ -37,8 +38,7 @@ def pubtator_rows(file: InputFile) -> PlacedRows:
 
 def from_pubtator(row: Row, remarks: Remarks) -> Annotated:
     texts = [found for _, line in row["lines"] if (found := _TEXT.match(line))]
-    # Offsets count one character after the title. As a line break, it ends a title that has no full stop.
-    identifier, text = texts[0][1], "\n".join(found[3] for found in texts)
+    identifier, text = texts[0][1], _text([found[3] for found in texts], [line for _, line in row["lines"]])
     entities: list[Entity] = []
     facts = []
     for number, line in row["lines"]:
@@ -65,6 +65,14 @@ def from_pubtator(row: Row, remarks: Remarks) -> Annotated:
     if len(relations) < len(facts):
         remarks.add(UNMENTIONED)
     return Annotated(text, entities, relations, identifier, by_id=True)
+
+
+def _text(parts: list[str], lines: list[str]) -> str:
+    """Spaces at the end of the title may have come before the offsets were counted, or after."""
+    mentions = [found for line in lines if (found := _MENTION.match(line))]
+    # Offsets count one character after the title. As a line break, it ends a title that has no full stop.
+    readings = "\n".join(parts), "\n".join(map(str.rstrip, parts))
+    return max(readings, key=lambda text: sum(text.startswith(found[2], int(found[1])) for found in mentions))
 
 
 def _mention(text: str, cells: list[str]) -> list[Entity]:
