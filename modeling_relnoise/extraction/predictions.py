@@ -14,6 +14,7 @@ from modeling_relnoise.data.text.windows import Window
 from modeling_relnoise.extraction.pair_types import PairTypes, Types, types_of
 from modeling_relnoise.models.prediction import Predictor
 from modeling_relnoise.models.schema import InputError, Record
+from modeling_relnoise.supervision.rivalry import Rivalry, numbered, passage_of
 
 logger = logging.getLogger(__name__)
 
@@ -53,19 +54,29 @@ def scored_batches(model: Predictor, linker: Linker, documents: Iterable[Documen
                 elif not read:
                     ruled_out.update(types_of(window, pair) for pair in window.pairs)
             read += len(kept)
-            yield _scored(kept, score([window for _, window in kept]), types) if kept else []
+            yield _scored(kept, score([window for _, window in kept]), types, model.config.rivalry) if kept else []
             bar.update(linker.sentences - bar.n)
     _report(linker, read, ruled_out, model)
 
 
-def _scored(windows: list[tuple[Document, Window]], scores: np.ndarray, types: PairTypes) -> list[Scored]:
+def _scored(
+    windows: list[tuple[Document, Window]], scores: np.ndarray, types: PairTypes, rivalry: dict[str, float]
+) -> list[Scored]:
     possible = np.array([types.possible(window, pair) for _, window in windows for pair in window.pairs])
     scores, scored, first = scores * possible, [], 0
+    if rivalry:
+        scores = Rivalry(**rivalry).apply(scores, *_passages_and_pairs(windows))
     for document, window in windows:
         own = slice(first, first + len(window.pairs))
         scored.append(Scored(document, window, scores[own], possible[own]))
         first = own.stop
     return scored
+
+
+def _passages_and_pairs(windows: list[tuple[Document, Window]]) -> tuple[np.ndarray, np.ndarray]:
+    passages = (passage_of(document.source, window.offset) for document, window in windows for _ in window.pairs)
+    pairs = (tuple(window.mentions[end].key for end in pair) for _, window in windows for pair in window.pairs)
+    return numbered(passages), numbered(pairs)
 
 
 def _record(window: Window) -> Record:

@@ -29,6 +29,8 @@ class RelNoiseConfig(PreTrainedConfig):
         closed_set: true if the training data had no unrelated pair, so that the model names a relation for any pair.
         across_sentences: whether extraction also reads pairs in neighbouring sentences. By default it does if the
             training data had such pairs.
+        rivalry: how extraction lowers a fact that a passage states less clearly than another: `weight`, `scale` and
+            `offset`. Training fits it where the data shows that; empty is off.
         denoising_head: the name of the tensors that a denoiser keeps in the model, if any.
         vocab_size: the rows of the word table.
         word_size: the width of a word's vector.
@@ -53,6 +55,7 @@ class RelNoiseConfig(PreTrainedConfig):
     calibration_offsets: list[float] = field(default_factory=list)
     closed_set: bool = False
     across_sentences: bool = False
+    rivalry: dict[str, float] = field(default_factory=dict)
     denoising_head: str | None = None
     vocab_size: int = 2
     word_size: int = 50

@@ -9,7 +9,7 @@ from modeling_relnoise.models.classifier import RULED_OUT, relation_loss
 # How far the scale's log, the offset that all relations share and each one's own may stray.
 SCALE_SPREAD, SHARED_SPREAD, OWN_SPREAD = 0.2, 2.0, 0.3
 STEPS = 60
-UNCALIBRATED = {"calibration_scale": 1.0, "calibration_offsets": []}
+UNCALIBRATED = {"calibration_scale": 1.0, "calibration_offsets": [], "rivalry": {}}
 
 
 def fit_calibration(

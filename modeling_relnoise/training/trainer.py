@@ -40,6 +40,7 @@ from modeling_relnoise.training.progress import Progress
 from modeling_relnoise.training.publishing import Publishing
 from modeling_relnoise.training.recipes import MEMORABLE_SHARE, recipe_for
 from modeling_relnoise.training.rehearsal import Rehearsal, absent_labels
+from modeling_relnoise.training.rivalry_fitting import fit_rivalry
 from modeling_relnoise.training.rounds import Rounds
 from modeling_relnoise.training.run_identity import identify_run
 
@@ -293,6 +294,8 @@ class RelNoiseTrainer(Publishing, BatchTrainer):
             return 0.0, logits.numpy()
         if not predictor.needs_entities:
             return None, logits.numpy()
+        rivalry = fit_rivalry(predictor, self.validation, self.train_dataset, targets)
+        config.rivalry = processes.agreed(rivalry._asdict() if rivalry else {})
         eligible = eligible_scores(probabilities(logits, config.multi_label).numpy(), config.multi_label)
         return (cautious_threshold if noisy else best_threshold)(eligible[:, 1:], targets[:, 1:] >= 0.5), logits.numpy()
 

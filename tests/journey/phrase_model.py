@@ -19,7 +19,12 @@ class PhraseModel:
 
     def __init__(self, across_sentences=False, **wordings):
         self.config = SimpleNamespace(
-            closed_set=False, threshold=0.5, relations=RELATIONS, across_sentences=across_sentences, entity_types=[]
+            closed_set=False,
+            threshold=0.5,
+            relations=RELATIONS,
+            across_sentences=across_sentences,
+            entity_types=[],
+            rivalry={},
         )
         symmetric = {name for name, wording in wordings.items() if wording.get("symmetric")}
         self.processor = SimpleNamespace(templates=wordings, symmetric=symmetric)
