@@ -17,14 +17,14 @@ from modeling_relnoise.data.labels import check_negative_label, labelled_records
 from modeling_relnoise.data.reading import Data, as_records
 from modeling_relnoise.denoising.crossfit import Crossfit
 from modeling_relnoise.models.schema import InputError, Wording
-from modeling_relnoise.supervision.assessment import Assessment
+from modeling_relnoise.supervision.assessment import STRONG_EVIDENCE, Assessment
 from modeling_relnoise.supervision.entailment import Entailment
 from modeling_relnoise.supervision.plan import Plan
 
 logger = logging.getLogger(__name__)
 
-# How likely a change must be to be suggested: to or from no relation, between relations, and where one has to hold.
-SURE_OF_NONE, SURE_OF_RELATION, SURE_IN_CLOSED_SET = 0.9, 0.75, 0.55
+# How likely a change must be to be suggested: to or from no relation, and between relations.
+SURE_OF_NONE, SURE_OF_RELATION = 0.9, 0.5
 # A reason names another relation from this probability on.
 WORTH_NAMING = 0.1
 
@@ -115,13 +115,14 @@ def findings(corpus: Corpus, assessment: Assessment, count: int) -> Iterator[Aud
         rows = slice(first, min(first + RECORDS_AT_ONCE, count))
         examples, labels = corpus.rows.examples[rows], corpus.rows.labels[rows]
         own, others = _own_and_others(corpus, assessment.pred_probs[examples], examples, labels)
-        suggested = _suggestions(others, labels, assessment.label_model.picks_one)
+        by_source = [say.evidence(votes[examples]) for _, say, votes in heard]
+        suggested = _suggestions(others, labels, np.sum(by_source, axis=0), assessment.label_model.picks_one)
         rivals = others[:, 1:].argmax(axis=1) + 1
         # Of a row with no relation, the sources' opinion of its likeliest one is told.
         cells = np.arange(len(labels)), np.where(labels > 0, labels, rivals)
         scores = np.stack([expit(votes[examples][cells]) for _, _, votes in heard], axis=1).astype(float).round(4)
         scores = np.where(np.isnan(scores), np.array(None), scores).tolist()
-        evidence = np.stack([say.evidence(votes[examples])[cells] for _, say, votes in heard], axis=1)
+        evidence = np.stack([each[cells] for each in by_source], axis=1)
         leanings = (np.sign(evidence) * (np.abs(evidence) > reasons.FAINT)).astype(int).tolist()
         named = others[:, 1:].max(axis=1) > np.maximum(own * (labels > 0), WORTH_NAMING)
         for row, label in enumerate(labels.tolist()):
@@ -150,8 +151,9 @@ def _own_and_others(
     return own, others
 
 
-def _suggestions(others: np.ndarray, labels: np.ndarray, picks_one: bool) -> np.ndarray:
-    best = others.argmax(axis=1)
-    between_relations = SURE_IN_CLOSED_SET if picks_one else SURE_OF_RELATION
-    needed = np.where((labels == 0) | (best == 0), SURE_OF_NONE, between_relations)
-    return np.where(others.max(axis=1) > needed, best, labels)
+def _suggestions(others: np.ndarray, labels: np.ndarray, evidence: np.ndarray, picks_one: bool) -> np.ndarray:
+    best, chances = others.argmax(axis=1), others.max(axis=1)
+    # Unless some relation has to hold, a common one would win merely because the label is wrong.
+    stated = picks_one | (evidence[np.arange(len(best)), best] > STRONG_EVIDENCE)
+    sure = np.where((labels == 0) | (best == 0), chances > SURE_OF_NONE, (chances > SURE_OF_RELATION) & stated)
+    return np.where(sure, best, labels)
