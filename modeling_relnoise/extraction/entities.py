@@ -17,6 +17,7 @@ from modeling_relnoise.models.prediction import Predictor
 from modeling_relnoise.models.progress_bars import without_weight_bars
 from modeling_relnoise.models.schema import Entity, InputError, Record
 from modeling_relnoise.models.tagging import entities_from_tags
+from modeling_relnoise.supervision.precision import quick_precision
 
 _BATCH_SENTENCES = 32
 
@@ -80,7 +81,8 @@ class Tagger:
             return_tensors="pt",
         )
         owners, spans = (inputs.pop(name).tolist() for name in ("overflow_to_sample_mapping", "offset_mapping"))
-        labels = self.model(**inputs.to(self.model.device)).logits.argmax(dim=2).tolist()
+        with quick_precision(self.model.device):
+            labels = self.model(**inputs.to(self.model.device)).logits.argmax(dim=2).tolist()
         for owner, part_spans, part_labels in zip(owners, spans, labels, strict=True):
             for (start, end), label in zip(part_spans, part_labels, strict=True):
                 yield texts[owner], {"start": start, "end": end, "entity": self.model.config.id2label[label]}

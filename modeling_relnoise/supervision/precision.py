@@ -1,4 +1,4 @@
-"""Training the entailment model in bfloat16, on a processor that has instructions for it."""
+"""Running an encoder in bfloat16, on a processor that has instructions for it."""
 
 import torch
 

@@ -43,7 +43,7 @@ RECIPES = {
     "relnoise-bilstm": Recipe(learning_rate=5e-3, batch_size=64, steps=4000, max_rounds=35, weight_decay=0.15),
     "relnoise-joint": Recipe(batch_size=16, steps=5000, max_rounds=50, denoiser="none"),
     "relnoise-entailment": Recipe(
-        1e-2, 8, min_rounds=1, max_rounds=1, most_examples=8000, most_validated=500, bf16=True
+        1e-2, 8, steps=1000, min_rounds=1, max_rounds=3, most_examples=8000, most_validated=500, bf16=True
     ),
 }
 
