@@ -14,7 +14,7 @@ from modeling_relnoise.models.modeling_entailment import UNTRAINED_SCALE
 from modeling_relnoise.supervision.precision import quick_precision
 from modeling_relnoise.supervision.teacher import Teacher
 
-ROUNDS, BATCH_SIZE, LEARNING_RATE = 3, 8, 1e-4
+ROUNDS, BATCH_SIZE, LEARNING_RATE = 4, 8, 5e-5
 # More would take long, and the label model has other uses for them.
 MOST_STEPS = 300
 
@@ -25,6 +25,9 @@ def taught(teacher: Teacher, claims: Sequence[Sequence[Claim]], truths: np.ndarr
     It is the same from run to run, so that its scores are found in the cache.
     """
     model, processor, rng = deepcopy(teacher.model), teacher.predictor.processor, np.random.default_rng(0)
+    # With so few claims every layer can be afforded, and it helps in a field that is new to the model.
+    model.config.frozen_layers = 0
+    model.backbone.requires_grad_(True)
     model.freeze()
     learning = {name: each for name, each in model.backbone.named_parameters() if each.requires_grad}
     optimizer = torch.optim.AdamW(learning.values(), LEARNING_RATE, weight_decay=0)
