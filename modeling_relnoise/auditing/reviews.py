@@ -1,7 +1,8 @@
 """People's verdicts, put on the records that they were given on. Each record keeps its given labels beside them."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Container, Iterator, Sequence
 from copy import deepcopy
 from itertools import permutations
 from typing import Any, NamedTuple, Unpack
@@ -18,8 +19,13 @@ from modeling_relnoise.data.records import SCHEMA, VERDICTS, VERDICTS_TYPE, from
 from modeling_relnoise.data.tables import read_table
 from modeling_relnoise.models.names import keyword
 from modeling_relnoise.models.schema import NO_RELATION, InputError, Record, Relation
+from modeling_relnoise.supervision.templates import Templates, read_templates
+from modeling_relnoise.training.schema_learning import LEAST_SYMMETRIC, SYMMETRIC_SHARE
 
 logger = logging.getLogger(__name__)
+
+# A relation in its record, with the label that it is known by.
+_Row = tuple[Record, Relation, str]
 
 
 class Reviewed(NamedTuple):
@@ -35,14 +41,16 @@ class _Decision(NamedTuple):
     verdict: Verdict
 
 
-def apply_reviews(parts: Sequence[Dataset], sheets: Sequence[AnyPath], **reading: Unpack[Reading]) -> Reviewed:
+def apply_reviews(
+    parts: Sequence[Dataset], sheets: Sequence[AnyPath], templates: Templates | None = None, **reading: Unpack[Reading]
+) -> Reviewed:
     """The records, with each relation that has a verdict relabelled and marked `reviewed`. A later sheet wins."""
     if not sheets:
         return Reviewed(list(parts), None)
     tables = list(map(to_table, parts))
     listed = [table.select(["text", "entities", "relations", "all_pairs"]).to_pylist() for table in tables]
     labels = {label or NO_RELATION for table in tables for label in label_counts(table)}
-    ledger = _Ledger([record for records in listed for record in records], labels)
+    ledger = _Ledger([record for records in listed for record in records], labels, templates)
     given = {_id(record, each, each["label"]): each["label"] for record in listed[0] for each in _stated(record)}
     for sheet in sheets:
         ledger.apply(InputFile(sheet, **reading))
@@ -58,16 +66,18 @@ def apply_reviews(parts: Sequence[Dataset], sheets: Sequence[AnyPath], **reading
 class _Ledger:
     """The rows by id. Identical rows share one, and a row is also known by its label after an earlier verdict."""
 
-    def __init__(self, records: list[Record], labels: set[str]) -> None:
+    def __init__(self, records: list[Record], labels: set[str], templates: Templates | None) -> None:
         self.labels = {keyword(label): label for label in sorted({NO_RELATION, *labels}, reverse=True)}
         # An audit may have respelled the label.
         self.spellings = {label: [each for each in labels if keyword(each) == keyword(label)] for label in labels}
-        self.rows: dict[str, list[tuple[Record, Relation, str]]] = {}
+        self.rows: dict[str, list[_Row]] = {}
         self.added: list[Record] = []
         self.wrong: dict[str, bool | None] = {}
         for record in records:
             for relation in [*record["relations"], *_unlisted_pairs(record)]:
                 self._index(record, relation)
+        declared = {keyword(name) for name, each in read_templates(templates).items() if each.get("symmetric")}
+        self.symmetric = declared | self._labelled_both_ways(records)
 
     def apply(self, file: InputFile) -> None:
         decided: dict[str, _Decision] = {}
@@ -95,7 +105,10 @@ class _Ledger:
         if not decided and not unsure:
             raise InputError(f"{file}: the verdict column is empty; fill it in and save the file")
         for decision in decided.values():
-            self._settle(decision)
+            found = list(self.rows.get(decision.verdict.id) or self._rehoused(decision))
+            self._settle(found, decision.label, decision.swapped)
+            if not decision.swapped:
+                self._mirror(found[0], decision.label, decided)
         logger.info("Applied %d verdicts from %s", len(decided), file)
         if len(self.added) > added:
             logger.info("%d of them are on rows that the data lacks, which are added.", len(self.added) - added)
@@ -109,20 +122,35 @@ class _Ledger:
             return self.rows[verdict.id][0][2]
         return self.labels.get(keyword(verdict.relation)) if verdict.record else None
 
-    def _settle(self, decision: _Decision) -> None:
-        for record, relation, shown in list(self.rows.get(decision.verdict.id) or self._rehoused(decision)):
+    def _labelled_both_ways(self, records: list[Record]) -> set[str]:
+        stated = [(record, each) for record in records for each in _stated(record)]
+        counts = Counter(keyword(each["label"]) for _, each in stated)
+        mutual = Counter(
+            keyword(each["label"]) for record, each in stated if _id(record, _reverse(each), each["label"]) in self.rows
+        )
+        return {name for name in mutual if mutual[name] >= max(SYMMETRIC_SHARE * counts[name], LEAST_SYMMETRIC)}
+
+    def _mirror(self, row: _Row, label: str, decided: Container[str]) -> None:
+        """A symmetric label is one claim, so its verdict holds the other way round too, unless that has its own."""
+        record, relation, shown = row
+        reverse = _id(record, _reverse(relation), shown)
+        if keyword(shown) in self.symmetric and reverse not in decided:
+            self._settle(list(self.rows.get(reverse, ())), label if keyword(label) in self.symmetric else NO_RELATION)
+
+    def _settle(self, rows: list[_Row], label: str, swapped: bool = False) -> None:
+        for record, relation, shown in rows:
             places = [place for place, each in enumerate(record["relations"]) if each is relation]
             if not places:
                 record["relations"].append(relation)
             notes = _notes(record)
             place = places[0] if places else len(record["relations"]) - 1
             given = notes.get(place, {}).get("given") or relation["label"] or NO_RELATION
-            notes[place] = {"place": place, "given": given, "swapped": shown if decision.swapped else None}
-            relation.update({"label": decision.label, "reviewed": True})
-            self.wrong[_id(record, relation, given)] = keyword(decision.label) != keyword(given)
+            notes[place] = {"place": place, "given": given, "swapped": shown if swapped else None}
+            relation.update({"label": label, "reviewed": True})
+            self.wrong[_id(record, relation, given)] = keyword(label) != keyword(given)
             self._index(record, relation)
 
-    def _rehoused(self, decision: _Decision) -> list[tuple[Record, Relation, str]]:
+    def _rehoused(self, decision: _Decision) -> list[_Row]:
         """The same mentions under the label that they have now, if the verdict bears on it; or else a new row."""
         record = deepcopy(decision.verdict.record)
         assert record is not None
@@ -146,6 +174,10 @@ class _Ledger:
 def _id(record: Record, relation: Relation, label: str) -> str:
     head, tail = record["entities"][relation["head"]], record["entities"][relation["tail"]]
     return row_id(record["text"], (head["start"], head["end"]), (tail["start"], tail["end"]), label)
+
+
+def _reverse(relation: Relation) -> Relation:
+    return {"head": relation["tail"], "tail": relation["head"]}
 
 
 def _notes(record: Any) -> dict[int, dict[str, Any]]:

@@ -64,7 +64,7 @@ def audit(
         labelled_records(as_records(each, negative_label=negative_label, keep=crossfit.fields, **reading))
         for each in given
     ]
-    parts, added = apply_reviews(parts, reviews, **reading)
+    parts, added = apply_reviews(parts, reviews, crossfit.templates, **reading)
     records = concatenate_datasets(parts if added is None else [*parts, added])
     if negative_label is None:
         check_negative_label(records)

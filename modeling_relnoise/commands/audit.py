@@ -19,6 +19,8 @@ from modeling_relnoise.models.schema import InputError
 
 logger = logging.getLogger(__name__)
 
+_LAYOUT_SUFFIXES = {".csv", ".jsonl", ".xlsx", ".parquet"}
+
 
 def run(
     file: str,
@@ -43,6 +45,9 @@ def run(
         raise InputError("--corrected_file takes its changes from --reviews, --apply_suggestions or both")
     if corrected_file and Path(corrected_file).resolve() == output.path.resolve():
         raise InputError("--corrected_file and --output_file must differ")
+    suffixes = {Path(name.lower().removesuffix(".gz")).suffix for name in (file, corrected_file or file)}
+    if len(suffixes & _LAYOUT_SUFFIXES) > 1:
+        raise InputError(f"--corrected_file keeps the layout of {file}, so give it the same suffix")
     names = [corrected_file, f"{corrected_file}.changes.log"] if corrected_file else []
     corrected = [Output(name, "corrections", overwrite, inputs) for name in names]
 

@@ -86,7 +86,8 @@ def run(
         validation = as_records(validation_file, **options) if validation_file else splits.get("validation")
         records = splits.pop("train")
         validation = None if validation is None else with_sole_relation_of(records, validation)
-        parts, added = apply_reviews([records] if validation is None else [records, validation], reviews, **reading)
+        parts = [records] if validation is None else [records, validation]
+        parts, added = apply_reviews(parts, reviews, templates, **reading)
         validation = parts[1] if validation is not None else None
         records = parts[0] if added is None else concatenate_datasets([parts[0], added])
         del parts

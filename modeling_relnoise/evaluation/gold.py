@@ -1,6 +1,7 @@
 """Scoring extracted facts against the true ones: a table, or documents that are annotated with their relations."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import product
@@ -20,6 +21,10 @@ from modeling_relnoise.models.schema import NO_RELATION, InputError
 logger = logging.getLogger(__name__)
 
 Fact = Mapping[str, Any]
+
+# No folded name starts with these.
+_ID, _NO_ID = "\n", "\t"
+_SUFFIX = re.compile(r"\.(txt|md|ann)$")
 
 
 class _True(NamedTuple):
@@ -60,14 +65,14 @@ class Gold:
         self.counts = Counter(fact.relation for fact in self.facts)
 
     def place_in(self, documents: Collection[str]) -> None:
-        """A document that is a whole file may be named by the file's name, with its suffix or without."""
-        by_name: dict[str, set[str]] = {}
+        """A document that is a whole file may be named by the end of its path, with its suffix or without."""
+        by_ending: dict[str, set[str]] = {}
         for document in documents:
-            for name in (PurePath(document).name, PurePath(document).stem):
-                by_name.setdefault(name, set()).add(document)
+            for ending in _endings(document):
+                by_ending.setdefault(ending, set()).add(document)
         places = {}
         for name in {fact.document for fact in self.facts if fact.document}:
-            matches = {name} if name in documents else by_name.get(PurePath(name).name, set())
+            matches = {name} if name in documents else next(filter(None, map(by_ending.get, _endings(name))), set())
             places[name] = min(matches) if len(matches) == 1 else None
         missing = sorted(name for name, place in places.items() if place is None)
         if documents and missing and len(missing) == len(places):
@@ -87,14 +92,14 @@ class Gold:
         numbers: dict[tuple, int] = {}
         distinct: dict[tuple, int] = {}
         for true in self.facts:
-            heads, tails = _handles(true.head, by_id), _handles(true.tail, by_id)
+            heads, tails = _known_as(true.head, by_id), _known_as(true.tail, by_id)
             own = self._key(true.document, heads[0], true.relation, tails[0])
             number = distinct.setdefault(own, len(distinct))
             for head, tail in product(heads, tails):
                 numbers.setdefault(self._key(true.document, head, true.relation, tail), number)
         hits, found = np.zeros(len(facts), bool), set()
         for place, fact in enumerate(facts):
-            ends = [_handles(Listing(fact[role], fact[f"{role}_id"], None, ()), by_id) for role in ("head", "tail")]
+            ends = [_sought_as(fact, role, by_id) for role in ("head", "tail")]
             keys = (self._key(fact.get("document"), head, fact["relation"], tail) for head, tail in product(*ends))
             matched = next((numbers[key] for key in keys if key in numbers and numbers[key] not in found), None)
             hits[place] = matched is not None
@@ -113,8 +118,23 @@ class Gold:
         return document, relation, frozenset((head, tail)) if relation in self.symmetric else (head, tail)
 
 
-def _handles(entity: Listing, by_id: bool) -> list[str]:
-    return [f"\n{entity.id}"] if by_id and entity.id else [fold(name) for name in (entity.name, *entity.aliases)]
+def _known_as(entity: Listing, by_id: bool) -> list[str]:
+    """An entity with an id is not found by the name of one that has another id."""
+    names = [fold(name) for name in (entity.name, *entity.aliases)]
+    return [f"{_ID}{entity.id}", *names] if by_id and entity.id else [*names, *(f"{_NO_ID}{name}" for name in names)]
+
+
+def _sought_as(fact: Fact, role: str, by_id: bool) -> list[str]:
+    names = list(dict.fromkeys(map(fold, [fact[role], *(each[role]["text"] for each in fact["evidence"])])))
+    identifier = fact[f"{role}_id"]
+    return [f"{_ID}{identifier}", *(f"{_NO_ID}{name}" for name in names)] if by_id and identifier else names
+
+
+def _endings(document: str) -> list[str]:
+    """From the whole path down to the file's name, and then the same without its suffix."""
+    parts = PurePath(document).parts
+    endings = ["/".join(parts[first:]) for first in range(len(parts))]
+    return [*endings, *(_SUFFIX.sub("", each) for each in endings)]
 
 
 def _of_table(path: AnyPath, reading: Reading) -> Iterator[_True]:

@@ -8,7 +8,7 @@ from modeling_relnoise.data.alignment.documents import Documents
 from modeling_relnoise.evaluation.gold import Gold
 from modeling_relnoise.evaluation.metrics import best_threshold, precise_threshold, precision_recall_f1
 from modeling_relnoise.extraction.facts import Extraction
-from modeling_relnoise.extraction.pooling import Claim, ExtractedFact
+from modeling_relnoise.extraction.pooling import Claim, ExtractedFact, statement
 from modeling_relnoise.extraction.predictions import Scored
 
 
@@ -35,9 +35,11 @@ class Check:
             claim, head, tail = pool.claim(scored, row, column)
             if claim not in self._guesses:
                 self._guesses[claim] = pool.blank_fact(claim, head, tail)
+                self._guesses[claim]["evidence"].append(statement(scored, head, tail, 1.0))
 
     def threshold_for(self, precision: float) -> float:
-        return precise_threshold(*self._candidates()[:2], precision)
+        # Under the pool's floor lie facts that were never counted.
+        return max(precise_threshold(*self._candidates()[:2], precision), self.extraction.pool.least)
 
     def figures(self) -> dict[str, Any]:
         scores, hits, true = self._candidates()
@@ -49,7 +51,7 @@ class Check:
             **{f"baseline_{name}": value for name, value in baseline.items()},
             "true_facts": true,
             "threshold": self.extraction.threshold,
-            "best_threshold": best_threshold(scores, hits, true),
+            "best_threshold": max(best_threshold(scores, hits, true), self.extraction.pool.least),
         }
 
     def _candidates(self) -> tuple[np.ndarray, np.ndarray, int]:

@@ -3,8 +3,9 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 from urllib.parse import quote
 
 import networkx as nx
@@ -15,6 +16,7 @@ from modeling_relnoise.models.names import fold, type_group
 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]")
 _IRI = re.compile(r'https?://[^\s<>"{}|\\^`]+')
+_ROLES = ("head", "tail")
 # What is kept of a fact, with its header for Neo4j.
 _PROPERTIES = {
     "score": "score:float",
@@ -27,24 +29,48 @@ _PROPERTIES = {
 }
 
 
+class _Entity(NamedTuple):
+    kind: str
+    id: str
+    name: str
+
+    @classmethod
+    def of(cls, row: Mapping[str, Any], role: str) -> "_Entity":
+        return cls(type_group(row.get(f"{role}_type", "")), row.get(f"{role}_id", ""), fold(row[role]))
+
+    def names(self) -> list[str]:
+        """A bare number never stands alone, as each type or each table may count from 1."""
+        short = self.id or self.name
+        names = [short, ":".join(filter(None, [self.kind, short])), ":".join(filter(None, self))]
+        return [name for name in names if not (self.id and name.isdecimal())]
+
+
 def fact_graph(facts: Sequence[ExtractedFact]) -> nx.MultiDiGraph:
     """Entities are nodes, with a `label` and any `type` and `identifier`. Facts are edges, with their best sentence."""
     graph = nx.MultiDiGraph()
-    nodes: dict[object, str] = {}
-    for number, fact in enumerate(facts):
-        row, ends = _plain(flattened(fact)), []
-        for role in ("head", "tail"):
-            name, identifier, kind = row.pop(role), row.pop(f"{role}_id", None), row.pop(f"{role}_type", None)
-            # A table may number each kind of entity, or each column, from 1.
-            scope = type_group(kind or "") if kind or not (identifier or "").isdecimal() else fold(name)
-            key = (identifier, scope) if identifier else fold(name)
-            if key not in nodes:
-                node = identifier or fold(name)
-                nodes[key] = f"{node} {len(nodes)}" if node in graph else node
-                graph.add_node(nodes[key], **_plain({"label": name, "type": kind, "identifier": identifier}))
-            ends.append(nodes[key])
+    rows = [_plain(flattened(fact)) for fact in facts]
+    nodes = _node_names([_Entity.of(row, role) for row in rows for role in _ROLES])
+    for number, row in enumerate(rows):
+        ends = [nodes[_Entity.of(row, role)] for role in _ROLES]
+        for node, role in zip(ends, _ROLES, strict=True):
+            details = {"label": role, "type": f"{role}_type", "identifier": f"{role}_id"}
+            known = {name: row.pop(field) for name, field in details.items() if field in row}
+            graph.add_node(node, **known | graph.nodes.get(node, {}))
         graph.add_edge(*ends, key=number, **row)
     return graph
+
+
+def _node_names(entities: Sequence[_Entity]) -> dict[_Entity, str]:
+    """Each entity's shortest name that no other has, so that it depends on neither the scores nor the order."""
+    kinds: dict[_Entity, set[str]] = {}
+    for entity in entities:
+        kinds.setdefault(entity._replace(kind=""), set()).update(filter(None, [entity.kind]))
+    # One with no type is the same as its only typed namesake.
+    typed = {each: each._replace(kind=min(own)) for each, own in kinds.items() if len(own) == 1}
+    distinct = {typed.get(each, each) for each in entities}
+    uses = Counter(name for each in distinct for name in set(each.names()))
+    chosen = {each: next((name for name in each.names() if uses[name] == 1), repr(each[:])) for each in distinct}
+    return {each: chosen[typed.get(each, each)] for each in entities}
 
 
 def write_graphml(facts: Sequence[ExtractedFact], output: Output) -> None:

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from itertools import compress
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from modeling_relnoise.data.text.windows import Pair, Window
 from modeling_relnoise.models.constraints import may_relate
 from modeling_relnoise.models.modeling_entailment import EntailmentConfig
+from modeling_relnoise.models.names import known_type
 from modeling_relnoise.models.prediction import Predictor
 
 logger = logging.getLogger(__name__)
@@ -36,6 +37,20 @@ class PairTypes:
     def possible(self, window: Window, pair: Pair) -> list[bool]:
         """For each relation."""
         return self._of(types_of(window, pair))
+
+    def explain_silence(self, known: Collection[str]) -> None:
+        """Names the relations that no pair could have, if the documents have types that the model has never met."""
+        strange = sorted({kind for types in self._possible for kind in types if kind and not known_type(kind, known)})
+        silent = [
+            name
+            for at, name in enumerate(self.relations)
+            if at and not any(each[at] for each in self._possible.values())
+        ]
+        if strange and silent:
+            logger.warning(
+                "No pair has the types of %s. The documents have %s, which the model does not know; it knows %s.",
+                *map(", ".join, (silent, strange, known)),
+            )
 
     def discover(self, windows: Iterable[Window], score: Callable[[list[Window]], np.ndarray]) -> None:
         """Does its work on the first windows that it is shown."""

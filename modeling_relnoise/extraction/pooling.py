@@ -10,7 +10,6 @@ import numpy as np
 from modeling_relnoise.data.alignment.knowledge_base import KnowledgeBase
 from modeling_relnoise.data.text.windows import Mention
 from modeling_relnoise.extraction.predictions import Scored
-from modeling_relnoise.models.names import fold
 
 MAX_EVIDENCE = 10
 # A sentence that scores less than this, and less than the threshold, is no evidence.
@@ -100,6 +99,8 @@ class FactPool:
         self.per_document = per_document
         self.least = least
         self._facts: dict[Claim, ExtractedFact] = {}
+        # An entity has the same name in all its facts.
+        self._names: dict[str, str] = {}
 
     def add(self, scored: Scored) -> None:
         """A sentence that repeats a name gives the same fact more than once. Its best reading counts."""
@@ -110,14 +111,16 @@ class FactPool:
             claim, head, tail = self.claim(scored, row, column)
             if claim not in seen:
                 seen.add(claim)
-                fact = self._facts.get(claim) or self._facts.setdefault(claim, self.blank_fact(claim, head, tail))
-                evidence = [*fact["evidence"], _statement(scored, head, tail, score)]
+                if claim not in self._facts:
+                    self._facts[claim] = self.blank_fact(claim, self._named(head), self._named(tail))
+                fact = self._facts[claim]
+                evidence = [*fact["evidence"], statement(scored, head, tail, score)]
                 fact["evidence"] = heapq.nlargest(MAX_EVIDENCE, evidence, key=lambda each: each["score"])
                 fact["sentences"] += 1
 
     def facts(self) -> Iterator[ExtractedFact]:
         for fact in self._facts.values():
-            fact["score"] = pooled_score([statement["score"] for statement in fact["evidence"]])
+            fact["score"] = pooled_score([each["score"] for each in fact["evidence"]])
             yield fact
 
     def claim(self, scored: Scored, row: int, column: int) -> tuple[Claim, Mention, Mention]:
@@ -145,18 +148,17 @@ class FactPool:
             fact["document"] = claim.document
         return fact
 
+    def _named(self, mention: Mention) -> Mention:
+        return mention._replace(name=self._names.setdefault(mention.key, mention.name))
+
     def _status(self, head: Mention, relation: str, tail: Mention) -> Literal["known", "new"] | None:
         if self.kb is None:
             return None
         ways = [(head, tail), (tail, head)] if relation in self.symmetric else [(head, tail)]
-        return (
-            "known"
-            if any(self.kb.has_fact(fold(one.name), relation, fold(other.name)) for one, other in ways)
-            else "new"
-        )
+        return "known" if any(self.kb.has_fact(one, relation, other) for one, other in ways) else "new"
 
 
-def _statement(scored: Scored, head: Mention, tail: Mention, score: float) -> Statement:
+def statement(scored: Scored, head: Mention, tail: Mention, score: float) -> Statement:
     text = scored.window.text
     first, second = (Span(text=text[each.start : each.end], start=each.start, end=each.end) for each in (head, tail))
     source, offset = scored.document.source, scored.window.offset

@@ -57,6 +57,7 @@ def scored_batches(model: Predictor, linker: Linker, documents: Iterable[Documen
             yield _scored(kept, score([window for _, window in kept]), types, model.config.rivalry) if kept else []
             bar.update(linker.sentences - bar.n)
     _report(linker, read, ruled_out, model)
+    types.explain_silence(model.config.entity_types)
 
 
 def _scored(

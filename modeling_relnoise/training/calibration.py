@@ -9,6 +9,7 @@ from modeling_relnoise.models.classifier import RULED_OUT, relation_loss
 # How far the scale's log, the offset that all relations share and each one's own may stray.
 SCALE_SPREAD, SHARED_SPREAD, OWN_SPREAD = 0.2, 2.0, 0.3
 STEPS = 60
+KEPT_F1 = 0.8
 UNCALIBRATED = {"calibration_scale": 1.0, "calibration_offsets": [], "rivalry": {}}
 
 
@@ -47,8 +48,13 @@ def fit_calibration(
 def cautious_threshold(scores: np.ndarray, gold: np.ndarray) -> float:
     """The best cut, but not under half its F1, which is where calibrated scores have it (Lipton et al. 2014).
 
-    Wrong labels that are left in the validation data would reward a lower one.
+    Wrong labels that are left in the validation data would reward a lower one. A barely trained model's scores are not
+    spread enough for that rule, which would then cost most of its F1.
     """
     threshold = best_threshold(scores, gold)
-    said = scores > threshold
-    return max(threshold, precision_recall_f1((said & gold).sum(), said.sum(), gold.sum())["f1"] / 2)
+    floor = _f1(scores > threshold, gold) / 2
+    return max(threshold, floor) if _f1(scores > floor, gold) >= KEPT_F1 * 2 * floor else threshold
+
+
+def _f1(said: np.ndarray, gold: np.ndarray) -> float:
+    return precision_recall_f1((said & gold).sum(), said.sum(), gold.sum())["f1"]

@@ -6,8 +6,9 @@ import numpy as np
 
 from modeling_relnoise.data.corpus import Corpus
 from modeling_relnoise.data.text.segmentation import split_sentences
+from modeling_relnoise.models.constraints import may_relate
 from modeling_relnoise.models.names import is_catch_all, keyword
-from modeling_relnoise.models.schema import Wording
+from modeling_relnoise.models.schema import InputError, Wording
 
 # A type with less than this share of a relation's rows is taken for a tagger's slip.
 LEAST_TYPE_SHARE = 0.005
@@ -32,6 +33,8 @@ def learned_wordings(corpus: Corpus, given: Mapping[str, Wording], saved: Mappin
                 wordings[name][role] = sorted({*learned[role], *old[role]})
     for name, wording in declared.items():
         wordings[name] = wordings.get(name, {}) | wording
+        if name in corpus.relations:
+            _check_types(corpus, name, wordings[name])
     return {name: wording for name, wording in wordings.items() if wording}
 
 
@@ -44,6 +47,18 @@ def pairs_cross_sentences(corpus: Corpus) -> bool:
         starts = (sentence.offset for sentence in split_sentences(text.splitlines(keepends=True)))
         crossing += any(first[1] <= start <= second[0] for start in starts)
     return crossing > ACROSS_SHARE * len(examples)
+
+
+def _check_types(corpus: Corpus, relation: str, wording: Wording) -> None:
+    """Types that are spelled otherwise in the data would switch the relation off."""
+    labelled = corpus.labels[:, corpus.relations.index(relation)]
+    names = [None, *corpus.entity_types]
+    pairs = [
+        (names[head], names[tail]) for head, tail in np.unique(corpus.mentions.types[corpus.pairs[labelled]], axis=0)
+    ]
+    if pairs and not any(may_relate(wording, *pair) for pair in pairs):
+        found = ", ".join(f"{head} to {tail}" for head, tail in pairs[:5])
+        raise InputError(f"the types that the templates give {relation!r} rule out all its rows, which have {found}")
 
 
 def _wildcards(corpus: Corpus) -> set[str]:

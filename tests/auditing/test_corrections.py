@@ -214,3 +214,11 @@ def test_suggestions_are_applied_only_on_request_and_every_change_is_listed(tmp_
         assert {each["by"] for each in log} == causes
     with pytest.raises(SystemExit, match="is an input"):
         main([*flags, "--corrected_file", "data.jsonl", "--overwrite"])
+
+
+def test_a_corrected_file_is_not_given_another_formats_name(tmp_path, capsys):
+    write_jsonl(rows_in("table"), path := tmp_path / "data.jsonl")
+    outputs = ["--output_file", f"{tmp_path}/a.csv", "--corrected_file", f"{tmp_path}/c.xlsx"]
+    with pytest.raises(SystemExit) as stop:
+        main(["audit", str(path), *outputs, "--apply_suggestions"])
+    assert "give it the same suffix" in f"{stop.value}{capsys.readouterr().err}"

@@ -185,3 +185,27 @@ def test_the_noise_rate_counts_only_the_unbroken_run_of_ids():
         "   30% (11% to 60%) of 10  a",
         "   20% (6% to 51%) of 10  b",
     ]
+
+
+def both_ways(count):
+    spans = [{"start": start, "end": end} for start, end in (ADA, YORK)]
+    relations = [{"head": head, "tail": 1 - head, "label": "twin"} for head in (0, 1)]
+    shared = {"entities": spans, "relations": relations, "all_pairs": False, "source": None, "offset": None}
+    return Dataset.from_list([{"text": TEXT + "!" * number, **shared} for number in range(count)], features=FEATURES)
+
+
+@pytest.mark.parametrize(
+    ("count", "templates", "reverse"),
+    [(5, None, ("NA", True)), (1, {"Twin": {"symmetric": True}}, ("NA", True)), (1, None, ("twin", False))],
+    ids=["seen in the data", "declared", "not symmetric"],
+)
+def test_a_verdict_on_a_symmetric_label_settles_both_directions(sheet, count, templates, reverse):
+    path = sheet(f"{row_id(TEXT, ADA, YORK, 'twin')},wrong,")
+    first, *others = outcome(reviews.apply_reviews([both_ways(count)], [path], templates).parts[0])
+    assert first == [("NA", True), reverse]
+    assert others == [[("twin", False)] * 2] * (count - 1)
+
+
+def test_each_direction_keeps_a_verdict_of_its_own(sheet):
+    path = sheet(f"{row_id(TEXT, ADA, YORK, 'twin')},wrong,", f"{row_id(TEXT, YORK, ADA, 'twin')},correct,")
+    assert outcome(apply_reviews(both_ways(5), path))[0] == [("NA", True), ("twin", True)]

@@ -152,6 +152,46 @@ def test_true_facts_of_other_documents_are_refused(tmp_path, capsys):
         scored(capsys, gold="gold.csv", per_document=True)
 
 
+def test_files_of_one_name_are_told_apart_by_their_folders(tmp_path, capsys):
+    for year, person in [("2020", "Ada"), ("2021", "Bo")]:
+        (tmp_path / "all" / year).mkdir(parents=True)
+        (tmp_path / "all" / year / "r.txt").write_text(f"{person} was born in York.")
+    rows = ["document,head,relation,tail", "2020/r.txt,Ada,born_in,York", "2021/r,Bo,born_in,York"]
+    (tmp_path / "gold.csv").write_text("\n".join(rows))
+    extract.run("model", "all", "facts.jsonl", entities="names.csv", gold="gold.csv", per_document=True)
+    assert json.loads(capsys.readouterr().out)["f1"] == 1
+
+
+def test_a_fact_is_matched_by_the_name_in_its_sentence_and_json_may_list_the_facts(tmp_path, capsys):
+    fact = {"head": "Ada", "relation": "born_in", "tail": "Leeds"}
+    (tmp_path / "gold.jsonl").write_text(json.dumps(fact))
+    (tmp_path / "kb.json").write_text(json.dumps([fact | {"head": "A. King", "head_aliases": ["Ada"]}]))
+    (tmp_path / "one.txt").write_text("Ada was born in Leeds.")
+    extract.run("model", "one.txt", "facts.jsonl", kb="kb.json", gold="gold.jsonl")
+    figures = json.loads(capsys.readouterr().out)
+    assert (figures["f1"], figures["baseline_recall"]) == (1, 1)
+    assert json.loads((tmp_path / "facts.jsonl").read_text())["head"] == "A. King"
+
+
+def test_an_entity_without_an_id_is_matched_by_name_among_those_with_one(tmp_path, capsys):
+    (tmp_path / "gold.csv").write_text("head,relation,tail,head_id,tail_id\nBo,born_in,York,P2,L2\n")
+    (tmp_path / "one.txt").write_text("Bo was born in York.")
+    extract.run("model", "one.txt", "facts.jsonl", entities="names.csv", gold="gold.csv")
+    assert json.loads(capsys.readouterr().out)["f1"] == 1
+
+
+def test_a_precision_target_is_not_met_by_facts_that_were_never_counted(capsys):
+    assert scored(capsys, gold="abstracts.txt", per_document=True, target_precision=0.5)["threshold"] == 0.1
+
+
+def test_a_relation_that_strange_types_switch_off_is_named(tmp_path, caplog):
+    (tmp_path / "names.csv").write_text("name,type\nAda,PER\nLeeds,Town\n")
+    model = PhraseModel(**TYPED)
+    model.config.entity_types = ["PERSON", "LOCATION"]
+    assert said(["Ada was born in Leeds."], model) == []
+    assert "No pair has the types of born_in. The documents have Town" in caplog.text
+
+
 @pytest.mark.parametrize(("target", "count"), [(0.9, 1), (0.6, 3)])
 def test_a_precision_target_sets_the_threshold(tmp_path, capsys, target, count):
     figures = scored(capsys, gold="abstracts.txt", per_document=True, target_precision=target)

@@ -52,6 +52,7 @@ def test_a_documents_own_definition_overrules_the_list_of_names(tmp_path):
         ("Marsh left Leeds.", True),
         ("Dr. Marsh left Leeds.", True),
         ("Bo Marsh left Leeds.", False),
+        ("Mrs Marsh left Leeds.", False),
         ("Marsh Lane is in Leeds.", False),
     ],
 )
@@ -63,6 +64,12 @@ def test_a_surname_of_two_people_or_of_no_person_is_left_alone(tmp_path):
     names = lexicon(tmp_path, "Bo Marsh,PER,", "Bank of China,ORG,")
     assert found(["Ada Marsh sang. Bo Marsh ran. Marsh left Leeds."], finders=[names]) == []
     assert found(["Bank of China grew. China likes Leeds."], finders=[names]) == []
+
+
+def test_a_place_is_not_taken_for_a_surname(tmp_path):
+    names = lexicon(tmp_path, "Jack London,PERSON,", "London,CITY,")
+    (mentions,) = found(["Jack London spoke. Ada Marsh left London."], finders=[names])
+    assert mentions[1] == ("London", "London")
 
 
 def test_a_list_adds_to_the_table_and_the_longer_name_wins(tmp_path):
@@ -80,7 +87,7 @@ def test_annotations_are_taken_as_complete_and_are_linked_by_id():
 
 def test_a_bare_number_links_only_a_name_that_agrees():
     stranger, herself = (annotated(f"{name} left Leeds.", (name, "7"), ("Leeds", None)) for name in ("Bo", "A. Marsh"))
-    assert [mentions[0] for mentions in found([stranger, herself])] == [("Bo", "Bo"), ("A. Marsh", "Ada Marsh")]
+    assert [found([each])[0][0] for each in (stranger, herself)] == [("Bo", "Bo"), ("A. Marsh", "Ada Marsh")]
 
 
 def test_neighbours_are_paired_only_in_one_paragraph_and_if_they_share_no_sentence():

@@ -6,7 +6,7 @@ from transformers import pipeline
 
 from modeling_relnoise.data.invented import invented_records
 from modeling_relnoise.evaluation.metrics import calibration_error
-from modeling_relnoise.training.calibration import fit_calibration
+from modeling_relnoise.training.calibration import cautious_threshold, fit_calibration
 
 
 def test_calibration_error_by_hand():
@@ -46,3 +46,8 @@ def test_a_closed_set_in_which_a_pair_has_two_labels_does_not_report_every_relat
     trainer = train("pcnn", rows, tmp_path, validation=rows[:100])
     assert trainer.model.config.closed_set and trainer.model.config.multi_label
     assert trainer.validation_metrics["precision"] > 0.9
+
+
+@pytest.mark.parametrize(("scores", "expected"), [([0.9, 0.8, 0.7, 0.3, 0.1], 0.5), ([0.3, 0.3, 0.3, 0.3, 0.1], 0.2)])
+def test_the_thresholds_floor_gives_way_where_no_score_reaches_it(scores, expected):
+    assert cautious_threshold(np.array(scores), np.arange(5) < 4) == pytest.approx(expected)

@@ -156,3 +156,14 @@ def test_training_meets_a_precision_target_and_only_on_trusted_labels(corpus, tm
     )
     figures = json.loads(capsys.readouterr().out.splitlines()[-1])
     assert 0.6 <= figures["precision"] < 0.7 and figures["recall"] == 1
+
+
+def test_declared_types_that_no_row_has_are_refused():
+    records = label_documents(BORN, TEXTS)[0]["train"]
+    with pytest.raises(InputError, match="rule out all its rows, which have PERSON to TOWN"):
+        build_model("pcnn", records, word_vectors="none", templates={"born_in": {"head_types": ["Human"]}})
+
+
+def test_templates_of_a_relation_that_the_table_lacks_are_named(caplog):
+    label_documents(MARRIED, TEXTS, wordings={"spouse": {"symmetric": True}})
+    assert "templates for spouse, which no fact has" in caplog.text

@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, Unpack
 
 from datasets import DatasetDict
+from pandas import DataFrame
 
+from modeling_relnoise.data.alignment.fact_rows import lists_facts
 from modeling_relnoise.data.files import AnyPath, InputFile, Place, PlacedRows, Reading, printable
 from modeling_relnoise.data.formats import AnyLayout, file_layout
 from modeling_relnoise.data.json_rows import json_lines, json_rows
@@ -32,12 +34,16 @@ _STARTS_LIKE_JSON = re.compile(r'(\[\s*)?\{\s*("|$)')
 
 
 class Document(NamedTuple):
-    """`id` is its `source`, unless the file gives one. `mentions` has each annotated sentence's, by its offset."""
+    """`id` is its `source`, unless the file gives one. `mentions` has each annotated sentence's, by its offset.
+
+    With `public_ids`, the format promises that an entity's id means the same in every document.
+    """
 
     source: str
     id: str
     sentences: Iterable[Sentence]
     mentions: dict[int, list[Mention]] | None = None
+    public_ids: bool = False
 
 
 def read_documents(documents: Documents, **reading: Unpack[Reading]) -> Iterator[Document]:
@@ -51,7 +57,7 @@ def read_documents(documents: Documents, **reading: Unpack[Reading]) -> Iterator
             sentences = content.sentences()
             placed = zip(sentences, content.placed(sentences), strict=True)
             mentions = {sentence.offset: [mention for _, mention in own] for sentence, own in placed}
-            yield Document(source, content.id or source, sentences, mentions)
+            yield Document(source, content.id or source, sentences, mentions, content.by_id)
 
 
 def check_not_among(output: Path, documents: AnyPath) -> None:
@@ -68,20 +74,32 @@ def annotated_texts(
         raise InputError(f"choose one split of the DatasetDict: {', '.join(map(str, documents))}")
     if isinstance(documents, str | PathLike):
         path = Path(documents)
-        for each in _files_in(path) if path.is_dir() else [path]:
-            yield from _texts_in(InputFile(each, **reading))
+        yield from _texts_in_folder(path, reading) if path.is_dir() else _texts_in(InputFile(path, **reading))
     else:
+        documents = documents.to_dict("records") if isinstance(documents, DataFrame) else documents
         rows = _row_texts(InputFile("documents", **reading), enumerate(documents, 1), "row")
         yield from ((f"row:{number}", text) for number, text in rows)
 
 
 def holds_documents(file: InputFile) -> bool:
     """Whether it is a folder or a file of documents with their annotations, and not a table."""
-    return file.path.is_dir() or bool(file_layout(file, of_documents=True) or _STARTS_LIKE_JSON.match(file.beginning))
+    if file.path.is_dir() or file_layout(file, of_documents=True):
+        return True
+    return bool(_STARTS_LIKE_JSON.match(file.beginning)) and not lists_facts(file)
 
 
 def _suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def _texts_in_folder(folder: Path, reading: Reading) -> Iterator[tuple[str, Annotated | Iterable[str]]]:
+    """A document whose id an earlier file has used goes by its source."""
+    owners: dict[str, Path] = {}
+    for path in _files_in(folder):
+        for source, text in _texts_in(InputFile(path, **reading)):
+            if isinstance(text, Annotated) and text.id and owners.setdefault(text.id, path) != path:
+                text = text._replace(id=None)
+            yield source, text
 
 
 def _files_in(folder: Path) -> list[Path]:

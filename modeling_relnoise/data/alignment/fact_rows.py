@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Unpack
 from pandas import DataFrame
 
 from modeling_relnoise.data.files import AnyPath, InputFile, Place, PlacedRows, Reading
+from modeling_relnoise.data.json_rows import json_rows
 from modeling_relnoise.data.tables import LIST_SEPARATOR, Column, cell_text, match_columns, read_table
 from modeling_relnoise.data.text.annotated import ID_KEYS
 from modeling_relnoise.models.schema import InputError
@@ -54,13 +55,20 @@ class FactRows:
         self._rows: PlacedRows
         if isinstance(facts, str | PathLike):
             self.file, self.unit = InputFile(facts, **reading), "line"
-            self._rows = read_table(self.file, _COLUMNS, header_optional=True)
+            objects = _json_objects(self.file)
+            self._rows = read_table(self.file, _COLUMNS, header_optional=True) if objects is None else _cells(objects)
         else:
             self.file, self.unit = InputFile("facts", **reading), "row"
-            self._rows = _numbered_rows(facts.to_dict("records") if isinstance(facts, DataFrame) else facts)
+            self._rows = _cells(enumerate(facts.to_dict("records") if isinstance(facts, DataFrame) else facts, 1))
 
     def __iter__(self) -> Iterator[tuple[Place, FactRow]]:
         return self.file.checked(self._rows, _fact, self.unit)
+
+
+def lists_facts(file: InputFile) -> bool:
+    """Whether the first row of a JSON file is a fact."""
+    _, first = next(iter(_cells(_json_objects(file) or iter(()))), (0, None))
+    return isinstance(first, dict) and {"head", "relation", "tail"} <= first.keys()
 
 
 def _fact(row: Mapping[str, str]) -> FactRow:
@@ -85,11 +93,18 @@ def _identifier(cell: str | None) -> str | None:
     return whole[1] if whole else cell or None
 
 
-def _numbered_rows(rows: Iterable[Mapping[str, Any]]) -> Iterator[tuple[int, dict[str, str]]]:
+def _json_objects(file: InputFile) -> PlacedRows | None:
+    return json_rows(file) if file.beginning.startswith(("{", "[")) else None
+
+
+def _cells(rows: PlacedRows) -> PlacedRows:
     header: list[str] = []
     positions: dict[Column, int] = {}
-    for number, row in enumerate(rows, start=1):
+    for place, row in rows:
+        if not isinstance(row, Mapping):
+            yield place, row if isinstance(row, InputError) else InputError("a fact needs head, relation and tail")
+            continue
         if list(row) != header:
             header = list(row)
             positions = match_columns(header, _COLUMNS)
-        yield number, {column.name: cell_text(row[header[at]]).strip() for column, at in positions.items()}
+        yield place, {column.name: cell_text(row[header[at]]).strip() for column, at in positions.items()}

@@ -4,14 +4,16 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Mapping, Set
 from functools import cached_property
+from itertools import product
+from string import digits
 from typing import Unpack
 
-from modeling_relnoise.data.alignment.entities import Entities, FirstSpellings
+from modeling_relnoise.data.alignment.entities import Entities, Entry, FirstSpellings
 from modeling_relnoise.data.alignment.fact_rows import FactRow, FactRows, Facts, Listing
 from modeling_relnoise.data.alignment.matching import NameMatcher
 from modeling_relnoise.data.files import BadRow, Place, Reading
 from modeling_relnoise.data.text.windows import Mention
-from modeling_relnoise.models.names import canonical_label, fold
+from modeling_relnoise.models.names import canonical_label, fold, type_group
 from modeling_relnoise.models.schema import NO_RELATION, InputError, Wording
 
 logger = logging.getLogger(__name__)
@@ -21,7 +23,7 @@ MUTUAL_SHARE, LEAST_MUTUAL = 0.6, 6
 
 
 class KnowledgeBase:
-    """Facts from a CSV, TSV, Excel or Parquet file, a `Dataset`, a `DataFrame` or a list of dicts."""
+    """Facts from a CSV, TSV, Excel, Parquet or JSON file, a `Dataset`, a `DataFrame` or a list of dicts."""
 
     def __init__(self, facts: Facts, **reading: Unpack[Reading]) -> None:
         self._entities = Entities()
@@ -38,14 +40,11 @@ class KnowledgeBase:
         if not self.relations_by_pair:
             raise InputError(f"{rows.file}: there are no facts")
 
-    def has_fact(self, head_name: str, relation: str, tail_name: str) -> bool:
-        """Whether the relation, however it is typed, holds between any entities that bear the two folded names."""
+    def has_fact(self, head: Mention, relation: str, tail: Mention) -> bool:
+        """Whether the relation, however it is typed, holds between any entities that the linked mentions may be."""
         relation = self._relation_names[relation]
-        return any(
-            relation in self.relations_by_pair.get((head, tail), ())
-            for head in self._linked(head_name, tail_name)
-            for tail in self._linked(tail_name, head_name) & self._partners[head]
-        )
+        pairs = product(self._meanings(head, tail), self._meanings(tail, head))
+        return any(relation in self.relations_by_pair.get(pair, ()) for pair in pairs)
 
     @cached_property
     def matcher(self) -> NameMatcher:
@@ -71,6 +70,8 @@ class KnowledgeBase:
 
     def symmetric_relations(self, wordings: Mapping[str, Wording]) -> set[str]:
         """Those declared so, and those that the table mostly lists in both directions."""
+        if unknown := [name for name in wordings if self._relation_names[name] not in self.fact_counts]:
+            logger.warning("There are templates for %s, which no fact has as its relation.", ", ".join(unknown))
         declared = {self._relation_names[name] for name, wording in wordings.items() if wording.get("symmetric")}
         mutual = self._mutual_counts
         learned = {name for name in mutual if mutual[name] >= max(MUTUAL_SHARE * self.fact_counts[name], LEAST_MUTUAL)}
@@ -87,6 +88,25 @@ class KnowledgeBase:
             name for (head, tail), own in pairs.items() for name in pairs.get((tail, head), ()) if name in own
         )
 
+    def _meanings(self, mention: Mention, other: Mention) -> set[str]:
+        if mention.listed:
+            return {mention.listed}
+        return self._linked(fold(mention.name), fold(other.name)) if mention.ambiguous else set()
+
+    @cached_property
+    def _types(self) -> set[str]:
+        return {type_group(entry.type) for entry in self.entries.values() if entry.type}
+
+    def _is_namesake(self, mention: Mention, entry: Entry) -> bool:
+        """Whether the mention has another id or type than the entry, of a kind that the table itself uses."""
+        if mention.id and entry.id:
+            if mention.id == entry.id:
+                return False
+            if (scheme := mention.id.rstrip(digits)) and scheme == entry.id.rstrip(digits):
+                return True
+        kind = type_group(mention.type or "")
+        return mention.annotated and kind in self._types and kind != type_group(entry.type or kind)
+
     def _linked_mention(self, mention: Mention, name: str, nearby_names: list[str]) -> Mention:
         key = (self._entities.key_of(mention.id, mention.type, name) if mention.id else None) or self.resolve(
             name, nearby_names
@@ -96,8 +116,11 @@ class KnowledgeBase:
             shared = next(iter(types)) if len(types) == 1 else None
             return mention._replace(type=mention.type or shared, ambiguous=bool(types) and not mention.id)
         entry = self.entries[key]
+        if self._is_namesake(mention, entry):
+            # By name alone, its key could be the entry's.
+            return mention if mention.id else mention._replace(key=f"{type_group(mention.type or '')}\n\n{name}")
         if mention.id and entry.id and mention.id != entry.id:
-            # The ids are of another scheme, or the name is of two entities. Either way, its own id tells it apart.
+            # The ids are of another scheme, so it keeps its own.
             return mention._replace(type=entry.type or mention.type, listed=key)
         kind, identifier = entry.type or mention.type, entry.id or mention.id
         return Mention(mention.start, mention.end, kind, identifier, entry.name, key, key, False, mention.annotated)

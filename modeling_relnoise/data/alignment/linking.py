@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from modeling_relnoise.data.alignment.documents import Document
 from modeling_relnoise.data.alignment.knowledge_base import KnowledgeBase
+from modeling_relnoise.data.alignment.local_ids import IdScope, without_local_ids
 from modeling_relnoise.data.alignment.matching import MAX_NAMES_IN_SENTENCE
 from modeling_relnoise.data.alignment.short_names import with_short_names
 from modeling_relnoise.data.text.segmentation import Sentence
@@ -51,9 +52,12 @@ class Linker:
 
     def batches(self, documents: Iterable[Document], across: bool) -> Iterator[list[tuple[Document, Window]]]:
         """With `across`, there are windows of two neighbouring sentences too."""
+        scope = IdScope()
         for parts in _batched_parts(documents):
-            batch = []
-            for (document, sentences), found in zip(parts, self._found(parts), strict=True):
+            batch, found_in_parts = [], list(zip(parts, self._found(parts), strict=True))
+            scope.judge(chain(*found) for part, found in found_in_parts if not part.document.public_ids)
+            for (document, sentences), found in found_in_parts:
+                found = without_local_ids(found) if scope.is_local and not document.public_ids else found
                 mentions = list(map(self._worth_pairing, with_short_names(sentences, self._linked(found))))
                 windows = sentence_windows(sentences, mentions)
                 neighbours = neighbour_windows(sentences, mentions) if across else ()
@@ -81,7 +85,8 @@ class Linker:
     def _linked(self, found: list[list[Mention]]) -> list[list[Mention]]:
         linked = [self.kb.link(mentions) for mentions in found] if self.kb else found
         # Where one mention of an id is in the table, its synonyms are too.
-        listed = {_own_key(each): each for own in linked for each in own if each.id and each.listed}
+        both = zip(chain(*found), chain(*linked), strict=True)
+        listed = {_own_key(given): known for given, known in both if given.id and known.listed}
         return [[_keyed(each, listed) for each in own] for own in linked]
 
     def _worth_pairing(self, mentions: list[Mention]) -> list[Mention]:
@@ -129,5 +134,5 @@ def _keyed(mention: Mention, listed: dict[str, Mention]) -> Mention:
         return mention
     own = _own_key(mention)
     if known := listed.get(own):
-        return Mention(mention.start, mention.end, *known[2:])._replace(key=known.key or own)
+        return Mention(mention.start, mention.end, *known[2:])._replace(key=known.key or _own_key(known))
     return mention._replace(key=own)

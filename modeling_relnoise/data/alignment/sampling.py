@@ -14,7 +14,7 @@ from datasets import Dataset, DatasetDict
 from modeling_relnoise.data.labels import label_counts
 from modeling_relnoise.data.records import SCHEMA, from_table, to_table
 from modeling_relnoise.data.splits import pair_draws
-from modeling_relnoise.data.text.windows import Window
+from modeling_relnoise.data.text.windows import Mention, Window
 from modeling_relnoise.models.names import type_group
 from modeling_relnoise.models.schema import NO_RELATION, InputError
 
@@ -92,8 +92,13 @@ def _record(labelled: Labelled, kinds: dict[tuple, int], codes: array) -> tuple:
         for label in own or _UNRELATED:
             relations.append((head, tail, label, None))
             codes.append(code)
-    entities = [(each.start, each.end, each.type, each.listed or each.id or each.key) for each in mentions]
+    entities = [(each.start, each.end, each.type, _corpus_id(each)) for each in mentions]
     return window.text, entities, relations, False, source, window.offset
+
+
+def _corpus_id(mention: Mention) -> str:
+    """A bare number from elsewhere may be the table's for another entity."""
+    return mention.listed or (mention.id if mention.id and not mention.id.isdecimal() else mention.key)
 
 
 def _draw(kinds: list[_Kind], codes: np.ndarray, ratio: float, seed: int) -> tuple[np.ndarray, Drawn]:

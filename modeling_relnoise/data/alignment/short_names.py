@@ -38,7 +38,9 @@ def _with(mentions: list[Mention], short: Mention, defined: bool) -> list[Mentio
     there = [each for each in mentions if each.start < short.end and short.start < each.end]
     for each in there:
         overruled = defined and not each.annotated
-        if (each.start, each.end) != (short.start, short.end) or (each.id and not overruled):
+        other_kind = each.type and short.type and type_group(each.type) != type_group(short.type)
+        known = each.id or each.listed or other_kind
+        if (each.start, each.end) != (short.start, short.end) or (known and not overruled):
             return mentions
     return sorted([*(each for each in mentions if each not in there), short], key=lambda each: (each.start, each.end))
 
@@ -72,7 +74,7 @@ def _surnames(sentences: Sequence[Sentence], mentions: list[list[Mention]]) -> d
 
 
 def _stands_alone(text: str, found: re.Match) -> bool:
-    """Not as in "Bo Marsh", who is someone else, or in "Marsh Lane"."""
+    """Not as in "Bo Marsh" or "Mrs Marsh", who may be someone else, or in "Marsh Lane"."""
     before = _CAPITALISED_BEFORE.search(text, max(found.start() - 40, 0), found.start())
-    named = before and before[1].lower() not in _TITLES | _OPENERS
+    named = before and before[1].lower() not in (_TITLES | _OPENERS) - {"mrs"}
     return not named and not _CAPITALISED_AFTER.match(text, found.end())
