@@ -17,7 +17,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 from transformers import AutoModel, AutoTokenizer
 
-from modeling_relnoise.auditing.scores import findings
+from modeling_relnoise.auditing.scores import audit, findings
 from modeling_relnoise.data.corpus import Corpus
 from modeling_relnoise.denoising.crossfit import Crossfit
 from modeling_relnoise.evaluation.metrics import noise_metrics
@@ -25,6 +25,7 @@ from modeling_relnoise.supervision.assessment import Assessment
 from modeling_relnoise.supervision.label_model import Say
 
 SENTENCE_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+NYT_TRAIN = "nyt/train.jsonl.gz"
 Figures = Iterator[tuple[str, float | None]]
 
 
@@ -32,11 +33,12 @@ class Data(NamedTuple):
     file: str
     # NYT's are built in.
     templates: str | None = None
+    train_file: str | None = None
 
 
 DATA = {
-    "manual_test": Data("nyt/manual_test.jsonl.gz"),
-    "noise_test": Data("nyt/noise_test.jsonl.gz"),
+    "manual_test": Data("nyt/manual_test.jsonl.gz", train_file=NYT_TRAIN),
+    "noise_test": Data("nyt/noise_test.jsonl.gz", train_file=NYT_TRAIN),
     "crowd": Data("crowd/test.jsonl.gz", "crowd/templates.json"),
     "chemprot": Data("chemprot/train.jsonl.gz", "chemprot/templates.json"),
 }
@@ -55,6 +57,13 @@ def measure(data: Data, seed: int) -> Figures:
     if data.templates:
         yield "With no templates", ranking(Crossfit().assess(corpus, seed).pred_probs)
     yield "`--entailment_model none`", ranking(Crossfit(entailment_model="none").assess(corpus, seed).pred_probs)
+    if data.train_file:
+        for title, settings in (
+            ("With the templates", {}),
+            ("`--entailment_model none`", {"entailment_model": "none"}),
+        ):
+            audited = audit(records(data.file), records(data.train_file), seed=seed, **settings)
+            yield f"{title}, with `--train_file`", auroc(np.array([row["noise_score"] for row in audited]), rows)
     yield "cleanlab", auroc(cleanlab_scores(rows), rows)
     yield "Wrong labels, estimated", default.label_model.counted_share
     yield "Wrong labels, by people", float(np.mean([row["is_noise"] for row in rows if row["relation"] != "NA"]))

@@ -110,6 +110,10 @@ class LabelledSet:
             scores = scores[corpus.entity_pairs]
         bags = bags_of(corpus, symmetric, scores, corpus.labels)
         figures |= metrics.bag_metrics(*bags, threshold)
+        if predictor.config.closed_set and not predictor.config.multi_label:
+            # Its threshold is 0, which every relation passes; only each row's best is ever reported.
+            chosen = metrics.bag_metrics(*bags_of(corpus, symmetric, eligible, corpus.labels), threshold)
+            figures |= {name: chosen[name] for name in ("bag_micro_f1", "bag_macro_f1")}
         curve = metrics.bag_curve(*bags)
         return Evaluation(figures | {"threshold": threshold}, curve, by_relation)
 

@@ -51,3 +51,10 @@ def test_a_closed_set_in_which_a_pair_has_two_labels_does_not_report_every_relat
 @pytest.mark.parametrize(("scores", "expected"), [([0.9, 0.8, 0.7, 0.3, 0.1], 0.5), ([0.3, 0.3, 0.3, 0.3, 0.1], 0.2)])
 def test_the_thresholds_floor_gives_way_where_no_score_reaches_it(scores, expected):
     assert cautious_threshold(np.array(scores), np.arange(5) < 4) == pytest.approx(expected)
+
+
+def test_a_closed_sets_bag_f1_counts_only_what_it_would_report(tmp_path):
+    rows = [row for row in one_pair_each(CLEAN) if row["relations"][0]["label"] != "NA"]
+    figures = train("pcnn", rows, tmp_path, validation=rows[:100]).validation_metrics
+    assert figures["threshold"] == 0
+    assert figures["bag_micro_f1"] > 0.9
