@@ -55,8 +55,11 @@ def against_opennre() -> Iterator[Row]:
 
     baseline, size = OpenNRE(raw_rows(TRAIN), data_file(GLOVE)), len(records(TRAIN))
     training, inference = baseline.training_rate(BAGS, steps=60), baseline.inference_rate(2000)
-    for name, flags, settings in [("same sizes", SAME_TRAINING, SAME_SIZES), ("defaults", "", {})]:
-        trainer, clock = clocked_trainer("pcnn", records(TRAIN), f"{ALL_ROWS} {flags}", **settings)
+    for name, flags, settings in [
+        ("same sizes", f"{PLAIN_ROWS} {SAME_TRAINING}", SAME_SIZES),
+        ("defaults", ALL_ROWS, {}),
+    ]:
+        trainer, clock = clocked_trainer("pcnn", records(TRAIN), flags, **settings)
         trainer.train()
         yield Row.of_rates(f"PCNN training, {name}", trainer.batches.units_per_round / clock.last_round, training)
         with tempfile.TemporaryDirectory() as folder:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from huggingface_hub import constants
+from xxhash import xxh3_128
 
 from modeling_relnoise.data.files import AnyPath, printable
 from modeling_relnoise.models.schema import InputError
@@ -79,7 +80,7 @@ class Output:
 
     def _fingerprint(self) -> str:
         with self.path.open("rb") as file:
-            return f"{self.kind} {hashlib.file_digest(file, 'sha256').hexdigest()}"
+            return f"{self.kind} {hashlib.file_digest(file, xxh3_128).hexdigest()}"
 
     def _check(self) -> None:
         if self.path.is_dir():

@@ -1,6 +1,8 @@
 """`pipeline("relation-extraction")`."""
 
+import gc
 from collections.abc import Iterable, Iterator, Mapping, Sized
+from contextlib import contextmanager
 from itertools import islice
 from os import PathLike
 from typing import Any, ClassVar, NamedTuple
@@ -83,7 +85,10 @@ class RelationExtractionPipeline(Pipeline):
         if isinstance(inputs, str | Mapping) or not isinstance(inputs, Iterable):
             return self._forward([self.preprocess(inputs)], chosen)[0]
         predictions = self._stream(_rows(inputs), chosen)
-        return list(predictions) if isinstance(inputs, Sized) else predictions
+        if not isinstance(inputs, Sized):
+            return predictions
+        with _without_collections():
+            return list(predictions)
 
     def preprocess(self, input_: Any) -> Query:
         query = read_query(input_)
@@ -147,6 +152,18 @@ class RelationExtractionPipeline(Pipeline):
                 raise InputError(f"input {part[0][0]}: {error}") from None
         middle = len(part) // 2
         return self._answer(part[:middle], options) + self._answer(part[middle:], options)
+
+
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """Predictions are many small dicts with no cycles. Looking for cycles among them would take a third of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _chosen(defaults: _Options, given: dict[str, Any]) -> _Options:

@@ -1,6 +1,6 @@
 """From records to predictions: the one path behind the pipeline, the commands and evaluation."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any, ClassVar
@@ -46,7 +46,7 @@ class Predictor:
     def predict_columns(self, columns: Columns, threshold: float | None = None) -> Iterator[Prediction]:
         """`predict` for records that are flat already, as a large file's are."""
         predictions = self._predictions(columns, self.config.threshold if threshold is None else threshold)
-        return map(self._marked, predictions)
+        return self._marked(predictions)
 
     def classify(self, bags: Sequence[Sequence[Record]], threshold: float | None = None) -> list[Prediction]:
         """`relations` and `scores` for each bag of single-pair records."""
@@ -58,7 +58,7 @@ class Predictor:
         ]
         for bag, relation, _ in self._decisions(scores, self.config.threshold if threshold is None else threshold):
             predictions[bag]["relations"].append(relation)
-        return list(map(self._marked, predictions))
+        return list(self._marked(predictions))
 
     def prepare(self, columns: Columns) -> Examples:
         corpus = self.processor.prepare(columns)
@@ -162,8 +162,8 @@ class Predictor:
             ]
             yield {"entities": entities, "triples": said_once(triples, symmetric) if symmetric else triples}
 
-    def _marked(self, prediction: Prediction) -> Prediction:
-        return prediction | {"closed_set": True} if self.config.closed_set else prediction
+    def _marked(self, predictions: Iterable[Prediction]) -> Iterator[Prediction]:
+        return (each | {"closed_set": True} for each in predictions) if self.config.closed_set else iter(predictions)
 
     def _decisions(self, scores: np.ndarray, threshold: float) -> Iterator[tuple[int, str, float]]:
         """The row, relation and score of each prediction, best first."""
