@@ -13,10 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 from datasets import concatenate_datasets
+from least_sure import least_sure
 from matplotlib.figure import Figure
 from protocols import data_file, raw_rows, records
 
-from modeling_relnoise.auditing.queue import random_order, review_queue
+from modeling_relnoise.auditing.queue import review_queue
 from modeling_relnoise.auditing.report import audit_output, write_audit
 from modeling_relnoise.auditing.reviews import apply_reviews
 from modeling_relnoise.auditing.rows import AuditRow, Claims, audit_rows
@@ -61,7 +62,7 @@ class Review:
     def sheet(self, count: int, offered: bool, path: Path) -> Path:
         pool = self.rows[: self.pool_size]
         truths = {row["id"]: raw["anno_relation_list"] or ["NA"] for row, raw in zip(pool, self.raw, strict=False)}
-        chosen = islice(review_queue(pool) if offered else random_order(pool), count)
+        chosen = islice(review_queue(pool) if offered else least_sure(pool), count)
         write_audit((self._filled(row, truths[row["id"]]) for row in chosen), audit_output(path, overwrite=True))
         return path
 
@@ -82,13 +83,19 @@ class Review:
         return row | {"verdict": "correct" if row["relation"] in true else known[0] if known else "wrong"}
 
 
-def draw_curve(review: Review, folder: Path) -> None:
+def measure_curves(review: Review, folder: Path) -> dict[str, list[float]]:
+    curves = {}
+    for name, offered in (("random rows, as offered", True), ("the least sure rows", False)):
+        runs = [list(review.figures(review.sheet(count, offered, folder / "curve.csv"))) for count in CURVE]
+        curves[name] = [runs[0][0], *(run[2] for run in runs)]
+        print(name, *(f"{100 * each:.1f}" for each in curves[name]), flush=True)
+    return curves
+
+
+def draw_curves(curves: dict[str, list[float]], folder: Path) -> None:
     figure = Figure(figsize=(5.5, 3.4), layout="constrained")
     axes = figure.subplots()
-    for name, offered in (("offered rows", True), ("random rows", False)):
-        runs = [list(review.figures(review.sheet(count, offered, folder / "curve.csv"))) for count in CURVE]
-        aurocs = [runs[0][0], *(run[2] for run in runs)]
-        print(name, *(f"{100 * each:.1f}" for each in aurocs), flush=True)
+    for name, aurocs in curves.items():
         axes.plot([0, *CURVE], aurocs, marker="o", label=name)
     axes.set(xlabel="Verdicts", ylabel="AUROC on other rows", xticks=[0, *CURVE])
     axes.legend(frameon=False)
@@ -102,7 +109,7 @@ def main() -> None:
     parser.add_argument("--curve", action="store_true", help="draw the picture in place of the table")
     flags = parser.parse_args()
     if flags.curve:
-        draw_curve(Review(DATA[flags.data[0]]), flags.output_dir)
+        draw_curves(measure_curves(Review(DATA[flags.data[0]]), flags.output_dir), flags.output_dir)
         return
     print(
         "| | AUROC | Calibration error | AUROC, with verdicts | Calibration error, with verdicts |\n"

@@ -1,15 +1,10 @@
-"""What to review next: the rows that teach most, spread over the relations, with a random share among them."""
+"""What to review next. Random rows teach as much as the least sure ones, and they also count the wrong labels."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import cycle
+from collections.abc import Sequence
 from operator import itemgetter
 
 from modeling_relnoise.auditing.rows import AuditRow
 from modeling_relnoise.models.schema import NO_RELATION
-
-# One row in so many is drawn at random, so that the share of wrong labels can be counted.
-RANDOM_EVERY = 4
 
 
 def random_order(rows: Sequence[AuditRow]) -> list[AuditRow]:
@@ -17,34 +12,8 @@ def random_order(rows: Sequence[AuditRow]) -> list[AuditRow]:
     return sorted({row["id"]: row for row in rows if row["relation"] != NO_RELATION}.values(), key=itemgetter("id"))
 
 
-def review_queue(rows: Sequence[AuditRow]) -> Iterator[AuditRow]:
-    """Each distinct row that has no verdict yet."""
-    waiting = {row["id"]: row for row in rows if "verdict" not in row}
-    offered, drawn = iter(_most_telling_first(list(waiting.values()))), iter(random_order(rows))
-    turns = cycle([*[offered] * (RANDOM_EVERY - 1), drawn])
-    while waiting:
-        if row := next((each for each in next(turns) if each["id"] in waiting), None):
-            yield waiting.pop(row["id"])
-
-
-def _most_telling_first(rows: Sequence[AuditRow]) -> list[AuditRow]:
-    """Each relation's most uncertain rows. It gets turns by the root of its uncertainty in all."""
-    by_relation = defaultdict(list)
-    for row in sorted(rows, key=lambda row: abs(row["noise_score"] - 0.5)):
-        by_relation[row["relation"]].append(row)
-    turns = []
-    for group in by_relation.values():
-        rate = max(sum(row["noise_score"] * (1 - row["noise_score"]) for row in group), 1e-9) ** 0.5
-        turns += [(place / rate, row) for place, row in enumerate(_new_names_first(group), 1)]
-    return [row for _, row in sorted(turns, key=itemgetter(0))]
-
-
-def _new_names_first(rows: list[AuditRow]) -> list[AuditRow]:
-    seen: Counter[tuple[str, str]] = Counter()
-
-    def repeats(row: AuditRow) -> int:
-        names = row["h"]["name"], row["t"]["name"]
-        seen[names] += 1
-        return seen[names]
-
-    return sorted(rows, key=repeats)
+def review_queue(rows: Sequence[AuditRow]) -> list[AuditRow]:
+    """Each distinct row that has no verdict yet. Those with no relation come last, the most doubtful first."""
+    unrelated = {row["id"]: row for row in rows if row["relation"] == NO_RELATION}
+    ordered = [*random_order(rows), *sorted(unrelated.values(), key=itemgetter("noise_score"), reverse=True)]
+    return [row for row in ordered if "verdict" not in row]

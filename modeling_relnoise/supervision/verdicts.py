@@ -134,7 +134,10 @@ def _reweighed(start: Assessment, before: Assessment, labels: Cells) -> Assessme
     new, old = np.empty(len(folds)), before.pred_probs[labels[:2]]
     for fold in np.unique(folds):
         new[folds == fold] = expit(regression.log_odds(regression.fit(labels.truths, folds != fold)))[folds == fold]
-    if np.square(new - labels.truths).mean() >= np.square(old - labels.truths).mean():
+    gains = np.square(old - labels.truths) - np.square(new - labels.truths)
+    # A taught model is judged here by copies that saw half the verdicts, so it has the benefit of the doubt.
+    allowance = gains.std() / len(gains) ** 0.5 if len(start.sources) > len(before.sources) else 0
+    if gains.mean() <= -allowance:
         logger.info("The %d verdicts on labels settle their own rows. They do not yet help with others.", len(folds))
         return before
     label_model = start.label_model.adjusted(start.votes, regression.fit(labels.truths))

@@ -113,16 +113,15 @@ def test_the_regression_is_scikit_learns_where_the_guess_is_nothing():
     assert Regression(np.zeros(60), features, np.full(3, 0.5)).fit(truths) == pytest.approx(expected, abs=1e-3)
 
 
-def test_the_queue_holds_every_row_once_and_starts_with_doubtful_ones_of_every_relation(unreviewed):
-    queue = list(review_queue(unreviewed))
+def test_the_queue_holds_every_row_once_and_starts_with_a_fair_sample_of_the_labels(unreviewed):
+    queue = review_queue(unreviewed)
     assert Counter(row["id"] for row in queue) == Counter({row["id"] for row in unreviewed})
-    assert {row["relation"] for row in queue[:30]} >= set(TEMPLATES)
-    offered = [
-        abs(row["noise_score"] - 0.5)
-        for place, row in enumerate(queue[:40], 1)
-        if place % 4 and row["relation"] != "NA"
-    ]
-    assert np.mean(offered) < np.mean([abs(unreviewed[index]["noise_score"] - 0.5) for index in STATED]) / 2
+    stated = [row for row in queue if row["relation"] != "NA"]
+    assert queue[: len(stated)] == stated
+    flipped = [row | {"noise_score": 1 - row["noise_score"]} for row in reversed(unreviewed)]
+    assert [row["id"] for row in review_queue(flipped)[: len(stated)]] == [row["id"] for row in stated]
+    doubts = [row["noise_score"] for row in queue[len(stated) :]]
+    assert doubts == sorted(doubts, reverse=True) and doubts
 
 
 def test_a_verdict_on_a_validation_row_corrects_that_row(unreviewed, tmp_path, monkeypatch, capsys):

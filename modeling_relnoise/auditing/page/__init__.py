@@ -6,7 +6,6 @@ import os
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from heapq import nlargest
-from itertools import islice
 from operator import itemgetter
 from pathlib import Path
 from statistics import fmean
@@ -44,7 +43,7 @@ def _asset(name: str) -> str:
 
 
 def _contents(rows: Sequence[AuditRow], relations: Collection[str]) -> dict[str, Any]:
-    queue = list(islice(review_queue(rows), MOST_QUEUED))
+    queue = review_queue(rows)[:MOST_QUEUED]
     settled = [row for row in rows if "verdict" in row]
     chosen = [*nlargest(MOST_DOUBTFUL, rows, key=itemgetter("noise_score")), *queue, *settled]
     held = sorted({id(row): row for row in chosen}.values(), key=itemgetter("noise_score"), reverse=True)

@@ -62,7 +62,7 @@ function drawTally({ name, size, changed, mean }) {
 function summary() {
   const total = (field) => data.tallies.reduce((sum, tally) => sum + tally[field], 0);
   const held = data.rows.length < total("size")
-    ? ` This page holds the ${count(data.rows.length)} that are most doubtful or most worth reviewing.` : "";
+    ? ` This page holds the ${count(data.rows.length)} that are most doubtful or come first for review.` : "";
   return `Rows: ${count(total("size"))}. Another label is suggested for ${count(total("changed"))}.${held}`;
 }
 
