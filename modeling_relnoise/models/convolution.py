@@ -25,7 +25,7 @@ def convolve_and_pool(tokens: Tensor, weight: Tensor, segments: Tensor, count: i
 class SparseConvolveAndPool(torch.autograd.Function):
     """`convolve_and_pool` for a CPU. Only the window that won a maximum gets a gradient, about one in fifteen.
 
-    The last segment is a spare, whose result is not used.
+    The last segment is a spare, whose result is not used. Each of the others is a run of consecutive windows.
     """
 
     @staticmethod
@@ -34,52 +34,62 @@ class SparseConvolveAndPool(torch.autograd.Function):
         overlap = weight.shape[1] // size - 1
         kernel = weight.view(filters, 1, -1, size).permute(0, 3, 1, 2)
         pooled = tokens.new_full((count, filters), -torch.inf)
-        pooled[-1] = torch.inf
-        leaders = []
+        # In training, a response's last few bits give way to its window's place, so a maximum also says where it was.
+        learning = any(ctx.needs_input_grad)
+        if learning:
+            starts, places = _places_in_segments(segments, count)
+            place_bits = (1 << int(places.max()).bit_length()) - 1
         for first in range(0, len(segments), CHUNK):
             image = tokens[first : first + CHUNK + overlap].view(1, 1, -1, size).permute(0, 3, 1, 2)
             responses = functional.conv2d(image, kernel)[0, :, 0].T
-            owners = segments[first : first + CHUNK]
-            pooled.scatter_reduce_(0, owners[:, None].expand_as(responses), responses, "amax")
-            if any(ctx.needs_input_grad):
-                cells = (responses == pooled.index_select(0, owners)).flatten().nonzero().numpy()[:, 0]
-                leaders.append((cells + first * filters, responses.numpy().take(cells)))
-        ctx.save_for_backward(tokens, weight, segments, pooled.nan_to_num_(torch.nan, posinf=0, neginf=0))
-        ctx.leaders = leaders
-        return pooled
+            if learning:
+                responses.view(torch.int32).bitwise_and_(~place_bits).bitwise_or_(places[first : first + CHUNK, None])
+            pooled.scatter_reduce_(0, segments[first : first + CHUNK, None].expand_as(responses), responses, "amax")
+        pooled[-1] = -torch.inf
+        if learning:
+            # The bits of a NaN could point anywhere.
+            winners = ((pooled.view(torch.int32) & place_bits) + starts[:, None]).clamp_(max=len(segments) - 1)
+            ctx.save_for_backward(tokens, weight, winners, pooled[:, :1] > -torch.inf)
+        return pooled.nan_to_num_(torch.nan, neginf=0)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:
-        tokens, weight, segments, pooled = (each.detach() for each in ctx.saved_tensors)
-        filters, size = len(weight), tokens.shape[1]
-        cells, responses = map(np.concatenate, zip(*ctx.leaders, strict=True))
-        windows = cells // filters
-        winners = cells - windows * filters
-        targets = segments.numpy().take(windows) * filters + winners
-        # A leader may have lost to a window of the next chunk, and tied windows share the gradient.
-        won = responses == pooled.numpy().take(targets)
-        ties = np.bincount(targets[won], minlength=pooled.numel()).clip(min=1).astype(np.float32)
-        shares = (gradient.numpy().ravel() / ties).take(targets) * won
+        tokens, weight, winners, filled = (each.detach() for each in ctx.saved_tensors)
+        # Dropout and the rectifier leave most of the gradient zero.
+        by_filter = (gradient * filled).T.contiguous().numpy()
+        cells = np.flatnonzero(by_filter != 0)
+        filters, shares = cells // len(winners), by_filter.take(cells)
+        windows = winners.T.contiguous().numpy().take(cells)
+        of_filters = _Sums(windows, shares, np.bincount(filters, minlength=len(weight)))
+        order = np.argsort(windows.astype(np.min_scalar_type(len(tokens))), kind="stable")
+        of_windows = _Sums(filters.take(order), shares.take(order), np.bincount(windows, minlength=len(tokens)))
 
-        all_windows = tokens.as_strided((len(segments), weight.shape[1]), (size, 1))
-        token_gradient, weight_gradient = torch.zeros_like(tokens), torch.zeros_like(weight)
-        for first in range(0, len(segments), CHUNK):
-            chunk = all_windows[first : first + CHUNK].contiguous()
-            inside = slice(*np.searchsorted(windows, [first, first + CHUNK]))
-            window, winner, share = windows[inside] - first, winners[inside], shares[inside]
-            window_gradient = _weighted_sums(weight, winner, share, window, len(chunk))
-            for shift, part in enumerate(window_gradient.split(size, dim=1)):
-                token_gradient[first + shift : first + shift + len(chunk)] += part
-            order = np.argsort(winner.astype(np.min_scalar_type(filters)), kind="stable")
-            weight_gradient += _weighted_sums(chunk, window.take(order), share.take(order), winner, filters)
+        parts = weight.split(tokens.shape[1], dim=1)
+        weight_gradient = torch.cat([of_filters(tokens[shift:]) for shift in range(len(parts))], dim=1)
+        token_gradient = of_windows(parts[0].contiguous())
+        for shift, part in enumerate(parts[1:], 1):
+            token_gradient[shift:] += of_windows(part.contiguous())[:-shift]
         return token_gradient, weight_gradient, None, None
 
 
-def _weighted_sums(table: Tensor, rows: np.ndarray, weights: np.ndarray, groups: np.ndarray, count: int) -> Tensor:
-    """Each group's weighted sum of rows of the table. `rows` and `weights` are in order of group."""
-    sizes = np.bincount(groups, minlength=count)
-    index, starts, scale = map(torch.from_numpy, (rows, sizes.cumsum() - sizes, weights))
-    return functional.embedding_bag(index, table, starts, mode="sum", per_sample_weights=scale)
+def _places_in_segments(segments: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """Each segment's first window, and each window's place in its segment; 0 in the spare one."""
+    owners, windows = segments.numpy(), np.arange(len(segments), dtype=np.int32)
+    opening = np.flatnonzero(np.diff(owners, prepend=-1))
+    starts = np.zeros(count, np.int32)
+    starts[owners[opening]] = opening
+    return torch.from_numpy(starts), torch.from_numpy((windows - starts[owners]) * (owners < count - 1))
+
+
+class _Sums:
+    """Each group's weighted sum of rows of a table. `rows` and `weights` are in order of group."""
+
+    def __init__(self, rows: np.ndarray, weights: np.ndarray, sizes: np.ndarray) -> None:
+        self.rows, self.starts = (torch.from_numpy(each.astype(np.int32)) for each in (rows, sizes.cumsum() - sizes))
+        self.weights = torch.from_numpy(weights)
+
+    def __call__(self, table: Tensor) -> Tensor:
+        return functional.embedding_bag(self.rows, table, self.starts, mode="sum", per_sample_weights=self.weights)
 
 
 class PiecewiseConvolution(nn.Linear):
