@@ -13,11 +13,11 @@ from modeling_relnoise.data.alignment.linking import EntityFinder, Linker
 from modeling_relnoise.data.files import AnyPath, Reading
 from modeling_relnoise.data.text.windows import Mention
 from modeling_relnoise.hub.loading import best_device, loading
+from modeling_relnoise.models.precision import quick_precision
 from modeling_relnoise.models.prediction import Predictor
 from modeling_relnoise.models.progress_bars import without_weight_bars
 from modeling_relnoise.models.schema import Entity, InputError, Record
 from modeling_relnoise.models.tagging import entities_from_tags
-from modeling_relnoise.supervision.precision import quick_precision
 
 _BATCH_SENTENCES = 32
 

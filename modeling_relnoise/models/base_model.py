@@ -101,6 +101,9 @@ class RelNoisePreTrainedModel(PreTrainedModel):
 
     def freeze(self) -> None:
         """Called as training starts, to fix the weights that should not move."""
+        if self.config.backbone:
+            # Each step would update all of its rows, for the few that a batch has.
+            self.get_input_embeddings().requires_grad_(False)
 
     def predictor(self) -> Predictor:
         if self.processor is None:

@@ -5,7 +5,6 @@ Padding is there only for attention.
 """
 
 from collections.abc import Callable
-from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -15,7 +14,8 @@ from transformers import PreTrainedModel
 from .dropout import Dropout
 
 Linear = Callable[[Tensor], Tensor]
-LinearMaker = Callable[[Tensor, Tensor], Linear]
+# Takes a weight, a bias, and whether a GELU follows.
+LinearMaker = Callable[[Tensor, Tensor, bool], Linear]
 
 
 def is_deberta_v3(model: PreTrainedModel) -> bool:
@@ -26,21 +26,31 @@ def is_deberta_v3(model: PreTrainedModel) -> bool:
     return set(config.pos_att_type) == {"c2p", "p2c"} and model.deberta.encoder.conv is None
 
 
-def float_linear(weight: Tensor, bias: Tensor) -> Linear:
-    return partial(functional.linear, weight=weight, bias=bias)
+def float_linear(weight: Tensor, bias: Tensor, gelu: bool) -> Linear:
+    def linear(inputs: Tensor) -> Tensor:
+        outputs = functional.linear(inputs, weight, bias)
+        return functional.gelu(outputs) if gelu else outputs
+
+    return linear
 
 
 class ShortDeberta:
     """Reads the model's weights as they are now. With `float_linear`, gradients reach them."""
 
-    def __init__(self, model: PreTrainedModel, linear: LinearMaker = float_linear, width: int | None = None) -> None:
-        """`width` is the most tokens that it will be given, if known."""
+    def __init__(
+        self,
+        model: PreTrainedModel,
+        linear: LinearMaker = float_linear,
+        width: int | None = None,
+        dtype: torch.dtype | None = None,
+    ) -> None:
+        """`width` is the most tokens that it will be given, if known. `dtype` is what its linear layers give."""
         self.model = model
         self.encoder = model.deberta.encoder
         positions = self.encoder.get_rel_embedding()
         self.reach = min(width or len(positions), len(positions) // 2)
         positions = positions[len(positions) // 2 - self.reach : len(positions) // 2 + self.reach]
-        self.layers = [_Layer(layer, positions, linear) for layer in self.encoder.layer]
+        self.layers = [_Layer(layer, positions, linear, dtype or positions.dtype) for layer in self.encoder.layer]
 
     def __call__(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
         states = self.model.deberta.embeddings(input_ids=input_ids)
@@ -57,21 +67,23 @@ class ShortDeberta:
 
 
 class _Layer:
-    def __init__(self, layer: nn.Module, positions: Tensor, linear: LinearMaker) -> None:
+    def __init__(self, layer: nn.Module, positions: Tensor, linear: LinearMaker, dtype: torch.dtype) -> None:
         attention = layer.get_submodule("attention.self")
         query, key, value = (attention.get_submodule(f"{name}_proj") for name in ("query", "key", "value"))
         self.heads = int(attention.num_attention_heads)  # type: ignore[arg-type]
         scale = (3 * len(positions[0]) / self.heads) ** -0.5
         weights, biases = ([each.get_parameter(name) for each in (query, key, value)] for name in ("weight", "bias"))
         self.project = linear(
-            torch.cat([weights[0] * scale, *weights[1:]]), torch.cat([biases[0] * scale, *biases[1:]])
+            torch.cat([weights[0] * scale, *weights[1:]]), torch.cat([biases[0] * scale, *biases[1:]]), False
         )
         # [head, size, position]
-        self.position_keys = key(positions).unflatten(1, (self.heads, -1)).permute(1, 2, 0)
-        self.position_queries = (query(positions) * scale).unflatten(1, (self.heads, -1)).permute(1, 2, 0)
+        self.position_keys, self.position_queries = (
+            each.to(dtype).unflatten(1, (self.heads, -1)).permute(1, 2, 0)
+            for each in (key(positions), query(positions) * scale)
+        )
         self.mix, self.widen, self.narrow = (
-            linear(layer.get_parameter(f"{name}.dense.weight"), layer.get_parameter(f"{name}.dense.bias"))
-            for name in ("attention.output", "intermediate", "output")
+            linear(layer.get_parameter(f"{name}.dense.weight"), layer.get_parameter(f"{name}.dense.bias"), gelu)
+            for name, gelu in (("attention.output", False), ("intermediate", True), ("output", False))
         )
         self.first_norm = layer.get_submodule("attention.output.LayerNorm")
         self.second_norm = layer.get_submodule("output.LayerNorm")
@@ -83,21 +95,23 @@ class _Layer:
         """`states` has the real tokens end to end. So has the result, or without `tokens` each sequence's first."""
         projected = self.project(states).index_select(0, places.flatten()).view(*places.shape, 3, self.heads, -1)
         queries, keys, values = projected.permute(2, 3, 0, 1, 4).contiguous()
-        bias = _by_distance(queries, self.position_keys, distances)
-        bias += _by_distance(keys, self.position_queries, distances.T).mT
-        bias += padding
+        to_keys = _by_distance(keys, self.position_queries, distances.T).mT
         if tokens is None:
-            queries, bias, states = queries[:, :, :1], bias[:, :, :1], states[places[:, 0]]
-        attended = functional.scaled_dot_product_attention(queries, keys, values, bias, scale=1.0)
+            queries, to_keys, distances = queries[:, :, :1], to_keys[:, :, :1], distances[:1]
+            states = states[places[:, 0]]
+        # For sequences this short, the plain products are quicker than the fused kernel.
+        scores = (queries @ keys.mT + _by_distance(queries, self.position_keys, distances)).float()
+        attended = (scores + to_keys.float() + padding).softmax(dim=3).to(values.dtype) @ values
         attended = attended.permute(1, 2, 0, 3).reshape(-1, states.shape[1])
         mixed = self.dropout(self.mix(attended if tokens is None else attended.index_select(0, tokens)))
-        states = self.first_norm(mixed + states)
-        return self.second_norm(self.dropout(self.narrow(functional.gelu(self.widen(states)))) + states)
+        states = self.first_norm(mixed.to(states.dtype) + states)
+        changed = self.dropout(self.narrow(self.widen(states)))
+        return self.second_norm(changed.to(states.dtype) + states)
 
 
 def _by_distance(vectors: Tensor, positions: Tensor, distances: Tensor) -> Tensor:
     """[head, sequence, token, other token]: each token's product with the position of the other, seen from it."""
     heads, batch, width, _ = vectors.shape
-    lowest, highest = int(distances[0, -1].minimum(distances[-1, 0])), int(distances.max())
-    products = vectors.flatten(1, 2) @ positions[:, :, lowest : highest + 1]
+    lowest, highest = int(distances.min()), int(distances.max())
+    products = vectors.flatten(1, 2) @ positions[:, :, lowest : highest + 1].contiguous()
     return products.view(heads, batch, width, -1).gather(3, (distances - lowest).expand(heads, batch, -1, -1))

@@ -10,8 +10,9 @@ from .claim_processing import EntailmentProcessor
 from .claims import Claim
 from .deberta import ShortDeberta, is_deberta_v3
 from .examples import Examples
-from .int8 import Int8Linear, gains_from_int8
+from .precision import gains_from_bf16
 from .prediction import Predictor
+from .quick_linear import Bf16Linear, Int8Linear, gains_from_low_precision
 from .schema import InputError
 
 # A CPU slows down once a batch outgrows its cache.
@@ -21,15 +22,15 @@ PAIRS_AT_ONCE = 1024
 
 
 class EntailmentPredictor(Predictor):
-    """Batches claims, not pairs. In 8-bit arithmetic it keeps the weights that the model had at its first use."""
+    """Batches claims, not pairs. In low precision it keeps the weights that the model had at its first use."""
 
     processor: EntailmentProcessor
 
     @property
-    def uses_int8(self) -> bool:
+    def uses_low_precision(self) -> bool:
         backbone = self.model.backbone
-        plain = backbone.dtype == torch.float32 and gains_from_int8(backbone.device)
-        return self.config.int8 and plain and is_deberta_v3(backbone)
+        plain = backbone.dtype == torch.float32 and gains_from_low_precision(backbone.device)
+        return self.config.low_precision and plain and is_deberta_v3(backbone)
 
     def entail(self, claims: Sequence[Claim]) -> np.ndarray:
         """The log-odds that each premise entails its hypothesis."""
@@ -63,4 +64,8 @@ class EntailmentPredictor(Predictor):
 
     @cached_property
     def _classify(self) -> Callable | None:
-        return ShortDeberta(self.model.backbone, Int8Linear) if self.uses_int8 else None
+        if not self.uses_low_precision:
+            return None
+        if gains_from_bf16(self.model.device):
+            return ShortDeberta(self.model.backbone, Bf16Linear, dtype=torch.bfloat16)
+        return ShortDeberta(self.model.backbone, Int8Linear)

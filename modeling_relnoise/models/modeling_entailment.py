@@ -26,10 +26,10 @@ class EntailmentConfig(RelNoiseConfig):
     Args:
         entailment_label: which of the backbone's classes is entailment.
         frozen_layers: the share of the backbone's layers, from the first, that training leaves as they are.
-        int8: whether predictions may use 8-bit arithmetic, on a processor that gains from it.
+        low_precision: whether predictions may use bfloat16 or 8-bit arithmetic, on a processor that gains from it.
 
     Example:
-        >>> EntailmentConfig(int8=False).int8
+        >>> EntailmentConfig(low_precision=False).low_precision
         False
     """
 
@@ -37,7 +37,7 @@ class EntailmentConfig(RelNoiseConfig):
 
     entailment_label: int = 0
     frozen_layers: float = 0.5
-    int8: bool = True
+    low_precision: bool = True
 
 
 class RelationOffsets(nn.Module):
@@ -79,8 +79,8 @@ class EntailmentForEntityPairClassification(RelNoisePreTrainedModel):
         self.add_heads(vector_size=0)
 
     def freeze(self) -> None:
-        """The word table is most of the weights, and the first layers most of the time, with little to gain."""
-        self.get_input_embeddings().requires_grad_(False)
+        """The first layers would take much of the time, with little to gain."""
+        super().freeze()
         layers = max((each for each in self.backbone.modules() if isinstance(each, nn.ModuleList)), key=len)
         if frozen := int(self.config.frozen_layers * len(layers)):
             self.backbone.base_model.requires_grad_(False)

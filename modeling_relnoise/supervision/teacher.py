@@ -104,7 +104,7 @@ class Teacher:
     @cached_property
     def _identity(self) -> bytes:
         """Knows a model by its weights: a Hub id or a folder can hold another model tomorrow."""
-        digest = hashlib.sha256(bytes([self.model.config.entailment_label, self.predictor.uses_int8]))
+        digest = hashlib.sha256(bytes([self.model.config.entailment_label, self.predictor.uses_low_precision]))
         for weights in self.model.backbone.parameters():
             digest.update(weights.detach().cpu().contiguous().numpy().data)
         return digest.digest()

@@ -19,7 +19,8 @@ from modeling_relnoise import InputError, as_records, build_model
 from modeling_relnoise.data.writing import write_jsonl
 from modeling_relnoise.evaluation.scoring import LabelledSet
 from modeling_relnoise.models.deberta import ShortDeberta, is_deberta_v3
-from modeling_relnoise.models.int8 import Int8Linear, gains_from_int8
+from modeling_relnoise.models.precision import gains_from_bf16
+from modeling_relnoise.models.quick_linear import Bf16Linear, Int8Linear, gains_from_low_precision
 from relnoise_cli import main
 
 TYPED = {
@@ -144,9 +145,22 @@ def test_the_short_deberta_gives_the_logits_and_gradients_of_transformers_own(de
     torch.testing.assert_close(*(torch.autograd.grad(each.sum(), weight) for each in (ours, theirs)), atol=1e-3, rtol=0)
 
 
-@pytest.mark.skipif(not gains_from_int8(torch.device("cpu")), reason="needs an x86 processor")
+@pytest.mark.skipif(not gains_from_low_precision(torch.device("cpu")), reason="needs an x86 processor")
 def test_eight_bit_arithmetic_is_close_and_no_row_depends_on_its_batch():
     layer, inputs = torch.nn.Linear(64, 32), torch.randn(9, 64) * torch.logspace(-2, 2, 9)[:, None]
     quick, exact = Int8Linear(layer.weight, layer.bias), layer(inputs)
     assert ((quick(inputs) - exact).norm(dim=1) / exact.norm(dim=1)).max() < 0.02
     assert torch.equal(quick(inputs)[:2], quick(inputs[:2]))
+
+
+@pytest.mark.parametrize(
+    ("linear", "dtype", "runs_here", "tolerance"),
+    [(Int8Linear, None, gains_from_low_precision, 0.15), (Bf16Linear, torch.bfloat16, gains_from_bf16, 0.05)],
+)
+def test_the_short_deberta_stays_close_in_low_precision(deberta, linear, dtype, runs_here, tolerance):
+    if not runs_here(torch.device("cpu")):
+        pytest.skip("needs other instructions")
+    ids, mask = torch.randint(50, (8, 9)), (torch.arange(9) < torch.arange(2, 10)[:, None]).long()
+    with torch.inference_mode():
+        exact, quick = deberta(ids, mask).logits, ShortDeberta(deberta, linear, dtype=dtype)(ids, mask)
+    assert 0 < (quick - exact).norm() / exact.norm() < tolerance

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from modeling_relnoise.supervision.precision import quick_precision
+from modeling_relnoise.models.precision import quick_precision
 
 
 @pytest.mark.parametrize(
