@@ -4,11 +4,13 @@ import atexit
 import gc
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
+from accelerate import PartialState
 from torch import accelerator, distributed, nn
 
 from modeling_relnoise.models.schema import InputError
@@ -16,6 +18,32 @@ from modeling_relnoise.models.schema import InputError
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
+R = TypeVar("R")
+
+# Set by a command. A function that a user's own distributed script calls, perhaps in one process only, works alone.
+_command_is_shared = False
+
+
+def join() -> None:
+    """Under a launcher, makes the processes share a command's work, each with its own accelerator."""
+    global _command_is_shared
+    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        PartialState(cpu=not accelerator.is_available())
+    check_launch()
+    _command_is_shared = world_size() > 1
+
+
+def shared_map(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """`map`, with a command's processes taking the items in turn. Each gives the same, and gets all results."""
+    if not _command_is_shared:
+        yield from map(work, items)
+        return
+    stream = iter(items)
+    while group := list(islice(stream, world_size())):
+        with failing_together():
+            own = list(map(work, group[rank() : rank() + 1]))
+        for results in gathered(own):
+            yield from results
 
 
 def rank() -> int:
@@ -85,7 +113,7 @@ def check_launch() -> None:
     plain = "ACCELERATE_USE_CPU" in os.environ and "MASTER_ADDR" in os.environ
     if int(os.environ.get("WORLD_SIZE", 2 if plain else 1)) > 1:
         raise InputError(
-            "this launch asks for several processes, but they would not train together: "
+            "this launch asks for several processes, but they would not work together: "
             "use torchrun or `accelerate launch --multi_gpu`, with --use_cpu on a Mac"
         )
 

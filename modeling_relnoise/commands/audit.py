@@ -5,13 +5,14 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from modeling_relnoise import processes
 from modeling_relnoise.auditing.corrections import write_corrected
 from modeling_relnoise.auditing.report import audit_output, write_audit
 from modeling_relnoise.auditing.rows import AuditRow
 from modeling_relnoise.auditing.scores import audit
 from modeling_relnoise.commands.reading import beside, reading_flags
 from modeling_relnoise.data.correcting.files import readable_rows
-from modeling_relnoise.data.files import InputFile
+from modeling_relnoise.data.files import InputFile, suffix_of
 from modeling_relnoise.data.output import Output
 from modeling_relnoise.data.reading import as_records
 from modeling_relnoise.denoising.crossfit import Crossfit
@@ -45,7 +46,7 @@ def run(
         raise InputError("--corrected_file takes its changes from --reviews, --apply_suggestions or both")
     if corrected_file and Path(corrected_file).resolve() == output.path.resolve():
         raise InputError("--corrected_file and --output_file must differ")
-    suffixes = {Path(name.lower().removesuffix(".gz")).suffix for name in (file, corrected_file or file)}
+    suffixes = {suffix_of(Path(name)) for name in (file, corrected_file or file)}
     if len(suffixes & _LAYOUT_SUFFIXES) > 1:
         raise InputError(f"--corrected_file keeps the layout of {file}, so give it the same suffix")
     names = [corrected_file, f"{corrected_file}.changes.log"] if corrected_file else []
@@ -58,6 +59,8 @@ def run(
             next(readable_rows(InputFile(file, **reading)))
         rows: Iterable[AuditRow]
         rows = audit(records, train_file, word_vectors, seed, negative_label, reviews, **settings, **reading)
+        if processes.rank():
+            return
         rows = list(rows) if corrected else rows
         write_audit(rows, output, file)
     logger.info("Wrote the audit to %s", output)

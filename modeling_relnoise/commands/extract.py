@@ -3,8 +3,10 @@
 import json
 import logging
 from collections.abc import Sequence
+from importlib.metadata import version
 from pathlib import Path
 
+from modeling_relnoise import processes
 from modeling_relnoise.auditing.facts import fact_rows
 from modeling_relnoise.auditing.page import write_page
 from modeling_relnoise.auditing.rows import Claims
@@ -15,6 +17,7 @@ from modeling_relnoise.evaluation.gold import Gold
 from modeling_relnoise.evaluation.metrics import warn_if_trivial
 from modeling_relnoise.extraction.checking import Check
 from modeling_relnoise.extraction.facts import Extraction
+from modeling_relnoise.extraction.journal import Journal
 from modeling_relnoise.extraction.writers import writer_for
 from modeling_relnoise.models.schema import InputError
 
@@ -43,11 +46,15 @@ def run(
     inputs = [model, path, kb, entities, gold]
     output = Output(output_file, "facts", overwrite, inputs)
     write = None if output.path.suffix.lower() == ".html" else writer_for(output, inputs)
-    with reading_flags(encoding, skip_bad_rows, beside(output_file)) as reading:
+    options = [verify, ner_model, threshold, per_document, list(encoding), skip_bad_rows, version("relnoise")]
+    journal = Journal(beside(output_file).with_name(output.path.name), [model, kb, entities, gold, *options])
+    with journal, reading_flags(encoding, skip_bad_rows, beside(output_file)) as reading:
         extraction = Extraction(model, kb, ner_model, entities, verify, threshold, per_document, **reading)
         relations, processor = extraction.predictor.config.relations, extraction.predictor.processor
         check = Check(extraction, Gold(gold, relations, processor.symmetric, per_document, **reading)) if gold else None
-        (check or extraction).read(path)
+        (check or extraction).read(path, journal)
+        if processes.rank():
+            return
         if check and target_precision is not None:
             extraction.threshold = check.threshold_for(target_precision)
         facts = extraction.facts()

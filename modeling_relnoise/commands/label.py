@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from modeling_relnoise import processes
 from modeling_relnoise.commands.reading import SKIPPED_IN_FOLDER, reading_flags
 from modeling_relnoise.data.alignment.documents import read_documents
 from modeling_relnoise.data.alignment.labelling import label_documents
@@ -51,6 +52,8 @@ def run(
             counts = sum((Counter(label_counts(to_table(split))) for split in splits.values()), Counter())
             rows = (f"{count:>9,}  {name}" for name, count in counts.most_common())
             report = "\n".join([str(drawn), "Model-labelled pairs:", *rows])
+        if processes.rank():
+            return
         write_corpus(splits, folder, overwrite)
     print(report, end="\n\n")
     for split, records in splits.items():

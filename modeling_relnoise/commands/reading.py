@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from modeling_relnoise import processes
 from modeling_relnoise.data.files import AnyPath, BadRow, Reading
 from modeling_relnoise.data.output import Output
 from modeling_relnoise.data.writing import write_jsonl
@@ -27,7 +28,7 @@ def reading_flags(encoding: Sequence[str], skip_bad_rows: bool, record: Path | N
     """The options for the readers. When the block ends, `record` lists the rows that they skipped."""
     encodings = {path: name for path, _, name in (each.rpartition("=") for each in encoding)}
     skipped: list[BadRow] = []
-    output = record and Output(record, "skipped rows", overwrite=not skip_bad_rows)
+    output = Output(record, "skipped rows", overwrite=not skip_bad_rows) if record and not processes.rank() else None
     yield Reading(encoding=encodings, skip_bad_rows=skipped if skip_bad_rows else False)
     if output and skipped:
         write_jsonl((row._asdict() for row in skipped), output)

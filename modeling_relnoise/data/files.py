@@ -187,3 +187,8 @@ def _encoding_of(path: Path, encodings: Mapping[str, str]) -> str:
     by_path = {Path(name).resolve(): encoding for name, encoding in encodings.items() if name}
     named = (by_path[each] for each in (path.resolve(), *path.resolve().parents) if each in by_path)
     return next(named, encodings.get("", "utf-8"))
+
+
+def suffix_of(path: Path) -> str:
+    """In lower case, and before any `.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix

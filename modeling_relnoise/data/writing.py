@@ -18,14 +18,19 @@ from modeling_relnoise.models.schema import InputError
 SPLIT_FILES = {split: f"{split}.parquet" for split in ("train", "validation", "test")}
 # A spreadsheet runs a cell that starts with one of these, or with its full-width form, as a formula.
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
+_JSON_LINE = orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
 _SPAN_COLUMNS = ("head_start", "head_end", "tail_start", "tail_end")
 
 
+def json_line(row: Any) -> bytes:
+    """Readable UTF-8. NumPy values and named tuples are accepted."""
+    return orjson.dumps(row, tuple, _JSON_LINE)
+
+
 def write_jsonl(rows: Iterable[Mapping[str, Any]], target: AnyPath | Output) -> None:
-    """Write one line of readable UTF-8 JSON for each row, as the rows come. NumPy values are accepted."""
-    options = orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
+    """Write a line for each row, as the rows come."""
     with Output.of(target).open() as file:
-        file.writelines(orjson.dumps(row, option=options) for row in rows)
+        file.writelines(map(json_line, rows))
 
 
 def write_text(text: str, target: AnyPath | Output) -> None:

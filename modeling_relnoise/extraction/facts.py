@@ -1,20 +1,23 @@
 """From documents to facts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from os import PathLike
-from typing import Unpack
+from typing import TypeVar, Unpack
 
 from modeling_relnoise.data.alignment.documents import Documents, read_documents
 from modeling_relnoise.data.alignment.fact_rows import Facts
 from modeling_relnoise.data.alignment.knowledge_base import KnowledgeBase, as_knowledge_base
 from modeling_relnoise.data.files import AnyPath, Reading
 from modeling_relnoise.extraction.entities import entity_finders, linker_for
-from modeling_relnoise.extraction.pooling import LEAST_EVIDENCE, ExtractedFact, FactPool
-from modeling_relnoise.extraction.predictions import Scored, check_open_set, scored_batches
+from modeling_relnoise.extraction.journal import Journal
+from modeling_relnoise.extraction.pooling import LEAST_EVIDENCE, ExtractedFact, FactPool, Finding
+from modeling_relnoise.extraction.predictions import Scored, check_open_set, read_by
 from modeling_relnoise.hub.loading import load_model
 from modeling_relnoise.models.pipeline import RelationExtractionPipeline
 from modeling_relnoise.models.prediction import Predictor
 from modeling_relnoise.supervision.verifier import Checker, verified
+
+T = TypeVar("T")
 
 
 def extract_facts(
@@ -78,12 +81,17 @@ class Extraction:
         self._linker = linker_for(self.predictor, table, entity_finders(entities, ner_model, **reading))
         self._reading = reading
 
-    def read(self, documents: Documents, watch: Callable[[Scored], None] | None = None) -> None:
-        for batch in scored_batches(self.predictor, self._linker, read_documents(documents, **self._reading)):
-            for scored in batch:
-                self.pool.add(scored)
-                if watch:
-                    watch(scored)
+    def read(self, documents: Documents, journal: Journal | None = None) -> None:
+        for findings in self.summaries(documents, self.findings, journal):
+            self.pool.add(findings)
+
+    def summaries(
+        self, documents: Documents, summarise: Callable[[list[Scored]], T], journal: Journal | None
+    ) -> Iterator[T]:
+        return read_by(self.predictor, self._linker, read_documents(documents, **self._reading), summarise, journal)
+
+    def findings(self, batch: list[Scored]) -> list[Finding]:
+        return [finding for scored in batch for finding in self.pool.findings(scored)]
 
     def facts(self) -> list[ExtractedFact]:
         found = (fact for fact in self.pool.facts() if fact["score"] > self.threshold)

@@ -7,8 +7,8 @@ from datasets import DatasetDict
 
 from modeling_relnoise.data.alignment.documents import Document
 from modeling_relnoise.data.alignment.linking import Linker
-from modeling_relnoise.data.alignment.sampling import Drawn, Labelled, sampled_corpus
-from modeling_relnoise.extraction.predictions import Scored, check_open_set, scored_batches
+from modeling_relnoise.data.alignment.sampling import Drawn, Labelled, LabelledBatch, sampled_corpus
+from modeling_relnoise.extraction.predictions import Scored, check_open_set, read_by
 from modeling_relnoise.models.prediction import Predictor
 from modeling_relnoise.models.schema import InputError
 
@@ -19,16 +19,18 @@ def label_by_model(
     check_open_set(model)
     relations = np.array(model.config.relations, object)
 
+    def label(batch: list[Scored]) -> LabelledBatch:
+        return LabelledBatch.of(map(labelled, batch))
+
     def labelled(scored: Scored) -> Labelled:
         labels = [relations[stated].tolist() for stated in scored.scores > model.config.threshold]
         return Labelled(scored.document.source, scored.window, labels)
 
-    def batches() -> Iterator[list[Labelled]]:
+    def batches() -> Iterator[LabelledBatch]:
         related = False
-        for batch in scored_batches(model, linker, documents):
-            windows = list(map(labelled, batch))
-            related = related or any(any(each.labels) for each in windows if not each.window.across)
-            yield windows
+        for batch in read_by(model, linker, documents, label):
+            related = related or any(kind.related and not kind.across for kind in batch.kinds)
+            yield batch
         if not related:
             raise InputError("the model reads no relation in the documents; check its templates, and the entities")
 

@@ -34,17 +34,20 @@ class PairTypes:
         untyped = [not (each.get("head_types") or each.get("tail_types")) for each in self._wordings]
         self._open = np.flatnonzero(untyped)[1:].tolist() if isinstance(model.config, EntailmentConfig) else []
 
+    @property
+    def are_open(self) -> bool:
+        """Whether there is anything to `discover`."""
+        return bool(self._open)
+
     def possible(self, window: Window, pair: Pair) -> list[bool]:
         """For each relation."""
         return self._of(types_of(window, pair))
 
-    def explain_silence(self, known: Collection[str]) -> None:
+    def explain_silence(self, met: Collection[Types], known: Collection[str]) -> None:
         """Names the relations that no pair could have, if the documents have types that the model has never met."""
-        strange = sorted({kind for types in self._possible for kind in types if kind and not known_type(kind, known)})
+        strange = sorted({kind for types in met for kind in types if kind and not known_type(kind, known)})
         silent = [
-            name
-            for at, name in enumerate(self.relations)
-            if at and not any(each[at] for each in self._possible.values())
+            name for at, name in enumerate(self.relations) if at and not any(self._of(types)[at] for types in met)
         ]
         if strange and silent:
             logger.warning(
@@ -53,17 +56,15 @@ class PairTypes:
             )
 
     def discover(self, windows: Iterable[Window], score: Callable[[list[Window]], np.ndarray]) -> None:
-        """Does its work on the first windows that it is shown."""
-        columns, self._open = self._open, []
         samples: dict[Types, list[Window]] = defaultdict(list)
-        for window in windows if columns else ():
+        for window in windows:
             for pair in () if window.across else window.pairs:
                 samples[types_of(window, pair)].append(window._replace(pairs=[pair]))
         judged = [types for types, sample in samples.items() if all(types) and len(sample) >= LEAST_PAIRS]
         if len(judged) < 2:
             return
         sure = [score(_spread(samples[types])) > SURE_SCORE for types in judged]
-        for column in columns:
+        for column in self._open:
             counts, rates = np.array([(each[:, column].sum(), each[:, column].mean()) for each in sure]).T
             if counts[rates.argmax()] >= LEAST_SURE:
                 self._rule_out(column, judged, rates < RATE_PART * rates.max())

@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 import numpy as np
@@ -61,6 +61,10 @@ class Claim(NamedTuple):
     tail: str
 
 
+# A fact as one sentence states it.
+Finding = tuple[Claim, ExtractedFact]
+
+
 def pooled_score(scores: Sequence[float]) -> float:
     """The chance that any sentence states the fact, given their scores from the best down."""
     if len(scores) == 1:
@@ -102,19 +106,26 @@ class FactPool:
         # An entity has the same name in all its facts.
         self._names: dict[str, str] = {}
 
-    def add(self, scored: Scored) -> None:
+    def findings(self, scored: Scored) -> Iterator[Finding]:
         """A sentence that repeats a name gives the same fact more than once. Its best reading counts."""
         rows, columns = np.nonzero(scored.scores > self.least)
         seen = set()
         readings = zip(scored.scores[rows, columns].tolist(), rows.tolist(), columns.tolist(), strict=True)
         for score, row, column in sorted(readings, key=lambda reading: -reading[0]):
-            claim, head, tail = self.claim(scored, row, column)
+            claim, fact = self.finding(scored, row, column, score)
             if claim not in seen:
                 seen.add(claim)
-                if claim not in self._facts:
-                    self._facts[claim] = self.blank_fact(claim, self._named(head), self._named(tail))
-                fact = self._facts[claim]
-                evidence = [*fact["evidence"], statement(scored, head, tail, score)]
+                yield claim, fact
+
+    def add(self, findings: Iterable[Finding]) -> None:
+        for parts, found in findings:
+            claim = Claim(*parts)
+            fact = self._facts.setdefault(claim, found)
+            if fact is found:
+                fact["head"] = self._names.setdefault(claim.head, fact["head"])
+                fact["tail"] = self._names.setdefault(claim.tail, fact["tail"])
+            else:
+                evidence = fact["evidence"] + found["evidence"]
                 fact["evidence"] = heapq.nlargest(MAX_EVIDENCE, evidence, key=lambda each: each["score"])
                 fact["sentences"] += 1
 
@@ -123,33 +134,28 @@ class FactPool:
             fact["score"] = pooled_score([each["score"] for each in fact["evidence"]])
             yield fact
 
-    def claim(self, scored: Scored, row: int, column: int) -> tuple[Claim, Mention, Mention]:
+    def finding(self, scored: Scored, row: int, column: int, score: float) -> Finding:
         head, tail = (scored.window.mentions[end] for end in scored.window.pairs[row])
         relation = self.relations[column]
         if relation in self.symmetric and head.key > tail.key:
             head, tail = tail, head
-        return Claim(scored.document.id if self.per_document else None, head.key, relation, tail.key), head, tail
-
-    def blank_fact(self, claim: Claim, head: Mention, tail: Mention) -> ExtractedFact:
+        claim = Claim(scored.document.id if self.per_document else None, head.key, relation, tail.key)
         fact = ExtractedFact(
             head=" ".join(head.name.split()),
             relation=claim.relation,
             tail=" ".join(tail.name.split()),
             score=0.0,
             status=self._status(head, claim.relation, tail),
-            sentences=0,
+            sentences=1,
             head_id=head.id,
             tail_id=tail.id,
             head_type=head.type,
             tail_type=tail.type,
-            evidence=[],
+            evidence=[_statement(scored, head, tail, score)],
         )
         if claim.document is not None:
             fact["document"] = claim.document
-        return fact
-
-    def _named(self, mention: Mention) -> Mention:
-        return mention._replace(name=self._names.setdefault(mention.key, mention.name))
+        return claim, fact
 
     def _status(self, head: Mention, relation: str, tail: Mention) -> Literal["known", "new"] | None:
         if self.kb is None:
@@ -158,7 +164,7 @@ class FactPool:
         return "known" if any(self.kb.has_fact(one, relation, other) for one, other in ways) else "new"
 
 
-def statement(scored: Scored, head: Mention, tail: Mention, score: float) -> Statement:
+def _statement(scored: Scored, head: Mention, tail: Mention, score: float) -> Statement:
     text = scored.window.text
     first, second = (Span(text=text[each.start : each.end], start=each.start, end=each.end) for each in (head, tail))
     source, offset = scored.document.source, scored.window.offset

@@ -1,22 +1,32 @@
 """Running a model over documents."""
 
 import logging
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from tqdm.auto import tqdm
 
+from modeling_relnoise import processes
 from modeling_relnoise.data.alignment.documents import Document
-from modeling_relnoise.data.alignment.linking import Linker
+from modeling_relnoise.data.alignment.linking import Linker, TextBatch
 from modeling_relnoise.data.alignment.matching import MAX_NAMES_IN_SENTENCE
 from modeling_relnoise.data.text.windows import Window
+from modeling_relnoise.extraction.journal import Journal
 from modeling_relnoise.extraction.pair_types import PairTypes, Types, types_of
 from modeling_relnoise.models.prediction import Predictor
 from modeling_relnoise.models.schema import InputError, Record
 from modeling_relnoise.supervision.rivalry import Rivalry, numbered, passage_of
 
 logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+# A batch's sentences, skipped lists and scored windows; the types of its pairs; and its summary.
+_Reading = tuple[tuple[int, int, int], list[Types], Any]
+
+# With a slow model, smaller batches share out more evenly, and a killed run loses less.
+SLOW_BATCH_SENTENCES = 200
 
 
 class Scored(NamedTuple):
@@ -36,28 +46,46 @@ def check_open_set(predictor: Predictor) -> None:
         )
 
 
-def scored_batches(model: Predictor, linker: Linker, documents: Iterable[Document]) -> Iterator[list[Scored]]:
-    """Only the pairs whose types some relation allows are read."""
-    types, read = PairTypes(model), 0
-    ruled_out: set[Types] = set()
+def read_by(
+    model: Predictor,
+    linker: Linker,
+    documents: Iterable[Document],
+    summarise: Callable[[list[Scored]], T],
+    journal: Journal | None = None,
+) -> Iterator[T]:
+    """The summary of each batch's scores. Only the pairs whose types some relation allows are read."""
+    types, across = PairTypes(model), model.config.across_sentences
 
     def score(windows: list[Window]) -> np.ndarray:
         return model.pair_scores(list(map(_record, windows)))
 
-    with tqdm(desc="Extracting", unit=" sentences", disable=None, leave=False) as bar:
-        for batch in linker.batches(documents, model.config.across_sentences):
-            types.discover((window for _, window in batch), score)
-            kept = []
-            for document, window in batch:
-                if pairs := [pair for pair in window.pairs if any(types.possible(window, pair))]:
-                    kept.append((document, window._replace(pairs=pairs)))
-                elif not read:
-                    ruled_out.update(types_of(window, pair) for pair in window.pairs)
-            read += len(kept)
-            yield _scored(kept, score([window for _, window in kept]), types, model.config.rivalry) if kept else []
-            bar.update(linker.sentences - bar.n)
-    _report(linker, read, ruled_out, model)
-    types.explain_silence(model.config.entity_types)
+    def read(batch: TextBatch) -> _Reading:
+        windows, tally = linker.link(batch, across)
+        kept, met = [], {types_of(window, pair) for _, window in windows for pair in window.pairs}
+        for document, window in windows:
+            if pairs := [pair for pair in window.pairs if any(types.possible(window, pair))]:
+                kept.append((document, window._replace(pairs=pairs)))
+        scored = _scored(kept, score([window for _, window in kept]), types, model.config.rivalry) if kept else []
+        return (tally.sentences, tally.lists_skipped, len(kept)), list(met), summarise(scored)
+
+    batches = linker.batches(documents)
+    if types.are_open:
+        first = next(batches)
+        types.discover((window for _, window in linker.link(first, across)[0]), score)
+        batches = chain([first], batches)
+    if model.is_slow:
+        batches = chain.from_iterable(batch.split(SLOW_BATCH_SENTENCES) for batch in batches)
+    totals = np.zeros(3, np.int64)
+    met: set[Types] = set()
+    with tqdm(desc="Extracting", unit=" sentences", disable=True if processes.rank() else None, leave=False) as bar:
+        for counts, kinds, summary in journal.map(read, batches) if journal else processes.shared_map(read, batches):
+            totals += counts
+            met.update((head, tail) for head, tail in kinds)
+            bar.update(counts[0])
+            yield summary
+    sentences, lists_skipped, windows_read = totals.tolist()
+    _report(sentences, lists_skipped, windows_read, met, model)
+    types.explain_silence(met, model.config.entity_types)
 
 
 def _scored(
@@ -89,14 +117,14 @@ def _record(window: Window) -> Record:
     )
 
 
-def _report(linker: Linker, read: int, ruled_out: set[Types], model: Predictor) -> None:
-    if linker.lists_skipped:
-        logger.warning("Skipped %d sentence(s) with more than %d names", linker.lists_skipped, MAX_NAMES_IN_SENTENCE)
-    if not read and ruled_out:
-        found = ", ".join(sorted({kind for pair in ruled_out for kind in pair if kind}))
+def _report(sentences: int, lists_skipped: int, read: int, met: set[Types], model: Predictor) -> None:
+    if lists_skipped:
+        logger.warning("Skipped %d sentence(s) with more than %d names", lists_skipped, MAX_NAMES_IN_SENTENCE)
+    if not read and met:
+        found = ", ".join(sorted({kind for pair in met for kind in pair if kind}))
         raise InputError(
             f"no pair of entities has types that a relation allows: the documents have {found}, "
             f"and the model knows {', '.join(model.config.entity_types)}"
         )
     if not read:
-        logger.warning("None of the %d sentence(s) names two entities, so there was nothing to score", linker.sentences)
+        logger.warning("None of the %d sentence(s) names two entities, so there was nothing to score", sentences)

@@ -39,6 +39,11 @@ class Predictor:
         self.processor = processor
         self.config = model.config
 
+    @property
+    def is_slow(self) -> bool:
+        """Whether it runs a Transformer."""
+        return bool(self.config.backbone or self.verifier)
+
     def predict(self, records: Sequence[Record], threshold: float | None = None) -> list[Prediction]:
         """One prediction for each record: `relations` and `scores` for a single pair, else `entities` and `triples`."""
         return list(self.predict_columns(Columns.of(records), threshold))

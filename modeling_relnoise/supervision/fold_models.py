@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from modeling_relnoise import processes
 from modeling_relnoise.data.corpus import Corpus
 from modeling_relnoise.data.files import AnyPath
 from modeling_relnoise.models.arrays import distinct
@@ -48,11 +49,14 @@ class FoldModels(Source):
         return np.where(corpus.labels, votes, (votes + self._out_of_fold(corpus, pred_probs)) / 2)
 
     def _out_of_fold(self, corpus: Corpus, targets: np.ndarray) -> np.ndarray:
-        votes = np.full(targets.shape, np.nan, np.float32)
-        for fold in np.unique(self._folds):
+        def held_out(fold: int) -> np.ndarray:
             others = self._sample[self._folds[self._sample] != fold]
             model = LinearModel.fit(self._features, others, targets[others, 1:])
-            votes[self._folds == fold, 1:] = model.log_odds(np.flatnonzero(self._folds == fold))
+            return model.log_odds(np.flatnonzero(self._folds == fold))
+
+        votes, folds = np.full(targets.shape, np.nan, np.float32), np.unique(self._folds)
+        for fold, log_odds in zip(folds, processes.shared_map(held_out, folds), strict=True):
+            votes[self._folds == fold, 1:] = log_odds
         return (votes + bag_means(votes, corpus.bags)) / 2
 
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
+from modeling_relnoise.models.arrays import number_values
+
 PASSAGE_CHARACTERS = 5_000
 # No score is trusted to be nearer than this to 0 or 1.
 LEAST_DOUBT = 1e-3
@@ -30,8 +32,7 @@ def passage_of(source: str | None, offset: int | None) -> Hashable:
 
 
 def numbered(keys: Iterable[Hashable]) -> np.ndarray:
-    numbers: dict[Hashable, int] = {}
-    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int64)
+    return number_values(keys)[1]
 
 
 def bounded_logits(scores: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ SCORES = {
 
 class PhraseModel:
     needs_entities = True
+    is_slow = False
 
     def __init__(self, across_sentences=False, **wordings):
         self.config = SimpleNamespace(

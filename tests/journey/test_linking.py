@@ -22,7 +22,8 @@ def lexicon(tmp_path, *rows):
 def found(documents, kb=TABLE, finders=(), across=False):
     """For each window, each mention as (its text, its entity's name)."""
     linker = Linker(kb and KnowledgeBase(kb), finders)
-    windows = [window for batch in linker.batches(read_documents(documents), across) for _, window in batch]
+    batches = linker.batches(read_documents(documents))
+    windows = [window for batch in batches for _, window in linker.link(batch, across)[0]]
     return [[(each.text[at.start : at.end], at.name) for at in each.mentions] for each in windows]
 
 

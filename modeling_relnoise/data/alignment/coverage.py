@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence, Set
 from dataclasses import dataclass, field
 
-from modeling_relnoise.data.alignment.linking import Linker
+from modeling_relnoise.data.alignment.linking import Tally
 from modeling_relnoise.data.alignment.sampling import Drawn
 
 # With fewer distinct facts, a model learns their names instead of the relation.
@@ -17,8 +17,8 @@ class Coverage:
     """Counts from one labelling. Its `str` is the report that `relnoise label` prints."""
 
     facts: Counter[str]
-    linker: Linker
     symmetric: Set[str]
+    tally: Tally = field(default_factory=Tally)
     matched_pairs: defaultdict[str, set[Hashable]] = field(default_factory=lambda: defaultdict(set))
     sentences_by_relation: Counter[str] = field(default_factory=Counter)
     labelled_sentences: int = 0
@@ -34,9 +34,16 @@ class Coverage:
             for relation in own:
                 self.matched_pairs[relation].add(frozenset(pair) if relation in self.symmetric else pair)
 
+    def merge(self, other: "Coverage") -> None:
+        self.tally.add(other.tally)
+        self.labelled_sentences += other.labelled_sentences
+        self.sentences_by_relation.update(other.sentences_by_relation)
+        for relation, pairs in other.matched_pairs.items():
+            self.matched_pairs[relation] |= pairs
+
     @property
     def sentences(self) -> int:
-        return self.linker.sentences
+        return self.tally.sentences
 
     @property
     def matched_facts(self) -> Counter[str]:
@@ -55,11 +62,11 @@ class Coverage:
             f"Facts matched: {found:,} of {total:,} ({found / total:.1%})",
             f"Sentences with a fact: {self.labelled_sentences:,} of {self.sentences:,}",
             str(self.drawn),
-            f"Names found: {_commonest(self.linker.names)}",
-            f"Ambiguous names left unlabelled: {_commonest(self.linker.ambiguous_names)}",
+            f"Names found: {_commonest(self.tally.names)}",
+            f"Ambiguous names left unlabelled: {_commonest(self.tally.ambiguous_names)}",
         ]
-        if self.linker.lists_skipped:
-            lines.append(f"Sentences skipped as long lists of names: {self.linker.lists_skipped:,}")
+        if self.tally.lists_skipped:
+            lines.append(f"Sentences skipped as long lists of names: {self.tally.lists_skipped:,}")
 
         lines.append(f"\n{'facts':>9} {'matched':>9} {'sentences':>9}  relation")
         for relation in sorted(self.facts, key=lambda relation: (-self.sentences_by_relation[relation], relation)):

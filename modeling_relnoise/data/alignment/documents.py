@@ -12,7 +12,7 @@ from datasets import DatasetDict
 from pandas import DataFrame
 
 from modeling_relnoise.data.alignment.fact_rows import lists_facts
-from modeling_relnoise.data.files import AnyPath, InputFile, Place, PlacedRows, Reading, printable
+from modeling_relnoise.data.files import AnyPath, InputFile, Place, PlacedRows, Reading, printable, suffix_of
 from modeling_relnoise.data.formats import AnyLayout, file_layout
 from modeling_relnoise.data.json_rows import json_lines, json_rows
 from modeling_relnoise.data.tables import Column, is_binary_table, match_columns, read_table
@@ -62,7 +62,7 @@ def read_documents(documents: Documents, **reading: Unpack[Reading]) -> Iterator
 
 def check_not_among(output: Path, documents: AnyPath) -> None:
     """Stop if writing `output` would replace a document in a folder, or add one to it."""
-    if Path(documents).resolve() in output.resolve().parents and _suffix(output) in _FOLDER_SUFFIXES:
+    if Path(documents).resolve() in output.resolve().parents and suffix_of(output) in _FOLDER_SUFFIXES:
         raise InputError(f"{output} would be one of the documents: write it outside {documents}")
 
 
@@ -88,10 +88,6 @@ def holds_documents(file: InputFile) -> bool:
     return bool(_STARTS_LIKE_JSON.match(file.beginning)) and not lists_facts(file)
 
 
-def _suffix(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
 def _texts_in_folder(folder: Path, reading: Reading) -> Iterator[tuple[str, Annotated | Iterable[str]]]:
     """A document whose id an earlier file has used goes by its source."""
     owners: dict[str, Path] = {}
@@ -104,11 +100,11 @@ def _texts_in_folder(folder: Path, reading: Reading) -> Iterator[tuple[str, Anno
 
 def _files_in(folder: Path) -> list[Path]:
     files = list(_visible_files(folder, set()))
-    readable = [file for file in files if _suffix(file) in _FOLDER_SUFFIXES]
+    readable = [file for file in files if suffix_of(file) in _FOLDER_SUFFIXES]
     kinds = ", ".join(_FOLDER_SUFFIXES)
     if not readable:
         raise InputError(f"{folder}: no documents; a folder's files must end in one of {kinds}")
-    if others := [file for file in files if _suffix(file) not in (*_FOLDER_SUFFIXES, ".ann", ".conf")]:
+    if others := [file for file in files if suffix_of(file) not in (*_FOLDER_SUFFIXES, ".ann", ".conf")]:
         logger.warning(
             "Skipping %d file(s) that end in none of %s (first: %s)", len(others), kinds, printable(others[0])
         )
@@ -143,11 +139,11 @@ def _texts_in(file: InputFile) -> Iterator[tuple[str, Annotated | Iterable[str]]
 
 def _rows_in(file: InputFile) -> PlacedRows | None:
     """None for a file that is one document."""
-    if _suffix(file.path) in (".csv", ".tsv") or is_binary_table(file):
+    if suffix_of(file.path) in (".csv", ".tsv") or is_binary_table(file):
         return read_table(file, [_TEXT, _ID])
     if _STARTS_LIKE_JSON.match(file.opening()):
         return json_rows(file)
-    return json_lines(file) if _suffix(file.path) == ".jsonl" else None
+    return json_lines(file) if suffix_of(file.path) == ".jsonl" else None
 
 
 def _row_texts(file: InputFile, rows: PlacedRows, unit: str) -> Iterator[tuple[Place, Annotated]]:

@@ -1,17 +1,19 @@
 """Distant supervision (Mintz et al., 2009): a sentence that names both entities of a fact is labelled with it."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Unpack
 
 from datasets import DatasetDict
 
+from modeling_relnoise import processes
 from modeling_relnoise.data.alignment.coverage import Coverage
 from modeling_relnoise.data.alignment.documents import Documents, read_documents
 from modeling_relnoise.data.alignment.fact_rows import Facts
 from modeling_relnoise.data.alignment.knowledge_base import KnowledgeBase, as_knowledge_base
-from modeling_relnoise.data.alignment.linking import EntityFinder, Linker
-from modeling_relnoise.data.alignment.sampling import NEGATIVES_PER_POSITIVE, Labelled, sampled_corpus
+from modeling_relnoise.data.alignment.linking import EntityFinder, Linker, Tally, TextBatch
+from modeling_relnoise.data.alignment.sampling import NEGATIVES_PER_POSITIVE, Labelled, LabelledBatch, sampled_corpus
 from modeling_relnoise.data.files import Reading
 from modeling_relnoise.data.text.windows import closest_pairs
 from modeling_relnoise.models.schema import InputError, Wording
@@ -49,34 +51,39 @@ def label_documents(
     kb = as_knowledge_base(kb, **reading)
     linker = Linker(kb, finders, keep_ambiguous=False)
     symmetric = kb.symmetric_relations(wordings or {})
-    coverage = Coverage(kb.distinct_facts(symmetric), linker, symmetric)
+    coverage = Coverage(kb.distinct_facts(symmetric), symmetric)
 
-    def batches() -> Iterator[list[Labelled]]:
-        for batch in linker.batches(read_documents(documents, **reading), across=True):
-            labelled = []
-            for document, window in batch:
-                pairs = closest_pairs(window.mentions, window.pairs)
-                keys = [(window.mentions[head].listed, window.mentions[tail].listed) for head, tail in pairs]
-                labels = [kb.relations_between(*pair, symmetric) for pair in keys]
-                coverage.add(keys, labels, window.across)
-                labelled.append(Labelled(document.source, window._replace(pairs=pairs), labels))
+    def label(batch: TextBatch) -> tuple[LabelledBatch, Coverage]:
+        windows, tally = linker.link(batch, across=True)
+        labelled, own = [], Coverage(Counter(), symmetric, tally)
+        for document, window in windows:
+            pairs = closest_pairs(window.mentions, window.pairs)
+            keys = [(window.mentions[head].listed, window.mentions[tail].listed) for head, tail in pairs]
+            labels = [kb.relations_between(*pair, symmetric) for pair in keys]
+            own.add(keys, labels, window.across)
+            labelled.append(Labelled(document.source, window._replace(pairs=pairs), labels))
+        return LabelledBatch.of(labelled), own
+
+    def batches() -> Iterator[LabelledBatch]:
+        for labelled, own in processes.shared_map(label, linker.batches(read_documents(documents, **reading))):
+            coverage.merge(own)
             yield labelled
         if not coverage.sentences_by_relation:
-            raise InputError(_why_nothing_matched(kb, linker))
+            raise InputError(_why_nothing_matched(kb, coverage.tally))
 
     splits, coverage.drawn = sampled_corpus(batches(), negatives_per_positive, seed)
     return splits, coverage
 
 
-def _why_nothing_matched(kb: KnowledgeBase, linker: Linker) -> str:
-    if not linker.names:
+def _why_nothing_matched(kb: KnowledgeBase, tally: Tally) -> str:
+    if not tally.names:
         examples = ", ".join(repr(entry.name[:60]) for entry in islice(kb.entries.values(), 3))
         return (
-            f"no name of the knowledge base, such as {examples}, is in any of the {linker.sentences:,} sentences; "
+            f"no name of the knowledge base, such as {examples}, is in any of the {tally.sentences:,} sentences; "
             "head and tail must be names as the text spells them, not ids, and in lower case if the text has them so"
         )
     return (
-        f"the {linker.sentences:,} sentences hold {len(linker.names):,} known name(s), but never "
-        f"both ends of one fact ({linker.ambiguous_names.total():,} ambiguous name(s) and "
-        f"{linker.lists_skipped:,} list(s) were left out); add aliases, facts or documents"
+        f"the {tally.sentences:,} sentences hold {len(tally.names):,} known name(s), but never "
+        f"both ends of one fact ({tally.ambiguous_names.total():,} ambiguous name(s) and "
+        f"{tally.lists_skipped:,} list(s) were left out); add aliases, facts or documents"
     )

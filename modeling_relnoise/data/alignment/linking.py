@@ -29,6 +29,41 @@ class _Part(NamedTuple):
     sentences: list[Sentence]
 
 
+class TextBatch(NamedTuple):
+    """Work that any process can do alone. With `local_ids`, an entity's id counts only within its document."""
+
+    parts: list[_Part]
+    local_ids: bool
+
+    @property
+    def size(self) -> int:
+        return sum(len(part.sentences) for part in self.parts)
+
+    @property
+    def content(self) -> object:
+        """All that its results depend on."""
+        return self.local_ids, [(document._replace(sentences=()), sentences) for document, sentences in self.parts]
+
+    def split(self, size: int) -> Iterator["TextBatch"]:
+        return (TextBatch(parts, self.local_ids) for parts in _batched(self.parts, size))
+
+
+@dataclass
+class Tally:
+    """What linking has met."""
+
+    sentences: int = 0
+    lists_skipped: int = 0
+    names: Counter[str] = field(default_factory=Counter)
+    ambiguous_names: Counter[str] = field(default_factory=Counter)
+
+    def add(self, other: "Tally") -> None:
+        self.sentences += other.sentences
+        self.lists_skipped += other.lists_skipped
+        self.names.update(other.names)
+        self.ambiguous_names.update(other.ambiguous_names)
+
+
 @dataclass
 class Linker:
     """Annotated mentions always count. Of other names that overlap, the longest wins, and then the first finder's.
@@ -45,37 +80,35 @@ class Linker:
     fallback: EntityFinder | None = None
     keep_ambiguous: bool = True
 
-    sentences: int = 0
-    lists_skipped: int = 0
-    names: Counter[str] = field(default_factory=Counter)
-    ambiguous_names: Counter[str] = field(default_factory=Counter)
-
-    def batches(self, documents: Iterable[Document], across: bool) -> Iterator[list[tuple[Document, Window]]]:
-        """With `across`, there are windows of two neighbouring sentences too."""
-        scope = IdScope()
-        for parts in _batched_parts(documents):
-            batch, found_in_parts = [], list(zip(parts, self._found(parts), strict=True))
-            scope.judge(chain(*found) for part, found in found_in_parts if not part.document.public_ids)
-            for (document, sentences), found in found_in_parts:
-                found = without_local_ids(found) if scope.is_local and not document.public_ids else found
-                mentions = list(map(self._worth_pairing, with_short_names(sentences, self._linked(found))))
-                windows = sentence_windows(sentences, mentions)
-                neighbours = neighbour_windows(sentences, mentions) if across else ()
-                batch += [(document, window) for window in chain(windows, neighbours)]
-                self.sentences += len(sentences)
-            yield batch
-        if not self.sentences:
+    def batches(self, documents: Iterable[Document]) -> Iterator[TextBatch]:
+        scope, empty, has_entities = IdScope(), True, bool(self.kb or self.finders or self.fallback)
+        for parts in _batched(_parts_of(documents), BATCH_SENTENCES):
+            empty, has_entities = False, has_entities or any(part.document.mentions is not None for part in parts)
+            if not has_entities:
+                raise InputError(
+                    "this model needs to be given entities: add --entities, --kb, or --ner_model such as "
+                    "dslim/bert-base-NER, or give annotated documents"
+                )
+            scope.judge(_annotated(part) for part in parts if part.document.mentions and not part.document.public_ids)
+            yield TextBatch(parts, bool(scope.is_local))
+        if empty:
             raise InputError("the documents hold no text")
+
+    def link(self, batch: TextBatch, across: bool) -> tuple[list[tuple[Document, Window]], Tally]:
+        """With `across`, there are windows of two neighbouring sentences too."""
+        linked, tally = [], Tally(batch.size)
+        for (document, sentences), found in zip(batch.parts, self._found(batch.parts), strict=True):
+            found = without_local_ids(found) if batch.local_ids and not document.public_ids else found
+            mentions = [self._worth_pairing(own, tally) for own in with_short_names(sentences, self._linked(found))]
+            windows = sentence_windows(sentences, mentions)
+            neighbours = neighbour_windows(sentences, mentions) if across else ()
+            linked += [(document, window) for window in chain(windows, neighbours)]
+        return linked, tally
 
     def _found(self, parts: list[_Part]) -> Iterator[list[list[Mention]]]:
         texts = [sentence.text for part in parts for sentence in part.sentences]
         bare = [sentence.text for part in parts if part.document.mentions is None for sentence in part.sentences]
         fallbacks = [*([self.kb.find] if self.kb else ()), *([self.fallback] if self.fallback else ())]
-        if len(bare) == len(texts) and not (self.finders or fallbacks or self.names):
-            raise InputError(
-                "this model needs to be given entities: add --entities, --kb, or --ner_model such as "
-                "dslim/bert-base-NER, or give annotated documents"
-            )
         everywhere, in_bare = [iter(find(texts)) for find in self.finders], [iter(find(bare)) for find in fallbacks]
         for document, sentences in parts:
             streams = everywhere + in_bare if document.mentions is None else everywhere
@@ -89,29 +122,39 @@ class Linker:
         listed = {_own_key(given): known for given, known in both if given.id and known.listed}
         return [[_keyed(each, listed) for each in own] for own in linked]
 
-    def _worth_pairing(self, mentions: list[Mention]) -> list[Mention]:
-        self.names.update(mention.name for mention in mentions)
+    def _worth_pairing(self, mentions: list[Mention], tally: Tally) -> list[Mention]:
+        tally.names.update(mention.name for mention in mentions)
         if len(mentions) > MAX_NAMES_IN_SENTENCE:
-            self.lists_skipped += 1
+            tally.lists_skipped += 1
             return []
         if self.keep_ambiguous or len(mentions) < 2:
             return mentions
-        self.ambiguous_names.update(mention.name for mention in mentions if mention.ambiguous)
+        tally.ambiguous_names.update(mention.name for mention in mentions if mention.ambiguous)
         return [mention for mention in mentions if not mention.ambiguous]
 
 
-def _batched_parts(documents: Iterable[Document]) -> Iterator[list[_Part]]:
-    parts, size = [], 0
+def _parts_of(documents: Iterable[Document]) -> Iterator[_Part]:
     for document in documents:
         stream = iter(document.sentences)
         while sentences := list(islice(stream, PART_SENTENCES)):
-            parts.append(_Part(document, sentences))
-            size += len(sentences)
-            if size >= BATCH_SENTENCES:
-                yield parts
-                parts, size = [], 0
-    if parts:
-        yield parts
+            yield _Part(document, sentences)
+
+
+def _batched(parts: Iterable[_Part], least_sentences: int) -> Iterator[list[_Part]]:
+    batch, size = [], 0
+    for part in parts:
+        batch.append(part)
+        size += len(part.sentences)
+        if size >= least_sentences:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _annotated(part: _Part) -> Iterator[Mention]:
+    given = part.document.mentions or {}
+    return chain.from_iterable(given.get(sentence.offset, ()) for sentence in part.sentences)
 
 
 def _merged(annotated: list[Mention], found: list[list[Mention]]) -> list[Mention]:

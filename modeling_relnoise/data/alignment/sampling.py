@@ -64,20 +64,37 @@ class _Kind(NamedTuple):
     related: bool
 
 
+class LabelledBatch(NamedTuple):
+    """Windows as records. Each of their labels has a code, which is its place in `kinds`."""
+
+    records: pa.RecordBatch
+    kinds: list[_Kind]
+    codes: np.ndarray
+
+    @classmethod
+    def of(cls, windows: Iterable[Labelled]) -> "LabelledBatch":
+        kinds: dict[tuple, int] = {}
+        codes = array("i")
+        records = pa.array([_record(labelled, kinds, codes) for labelled in windows], pa.struct(SCHEMA))
+        return cls(pa.RecordBatch.from_struct_array(records), [_Kind(*kind) for kind in kinds], np.asarray(codes))
+
+
 def sampled_corpus(
-    batches: Iterable[list[Labelled]], negatives_per_positive: float, seed: int
+    batches: Iterable[LabelledBatch], negatives_per_positive: float, seed: int
 ) -> tuple[DatasetDict, Drawn]:
     if not 0 <= negatives_per_positive < math.inf:
         raise InputError(f"negatives_per_positive must be a number from 0 up, not {negatives_per_positive}")
-    kinds: dict[tuple, int] = {}
+    kinds: dict[_Kind, int] = {}
     codes = array("i")
     # Which labels to keep is known only at the end. Until then they wait on disk, not in memory.
     with tempfile.TemporaryFile() as spool:
         with pa.ipc.new_stream(spool, SCHEMA) as writer:
-            for batch in filter(None, batches):
-                records = [_record(labelled, kinds, codes) for labelled in batch]
-                writer.write_batch(pa.RecordBatch.from_struct_array(pa.array(records, pa.struct(SCHEMA))))
-        kept, drawn = _draw([_Kind(*kind) for kind in kinds], np.asarray(codes), negatives_per_positive, seed)
+            for batch in batches:
+                if batch.kinds:
+                    numbers = np.array([kinds.setdefault(kind, len(kinds)) for kind in batch.kinds], np.int32)
+                    codes.frombytes(numbers[batch.codes].tobytes())
+                    writer.write_batch(batch.records)
+        kept, drawn = _draw(list(kinds), np.asarray(codes), negatives_per_positive, seed)
         spool.seek(0)
         table = pa.Table.from_batches(_only(pa.ipc.open_stream(spool), kept), SCHEMA)
     return split_corpus(from_table(table), seed), drawn

@@ -12,7 +12,7 @@ _CAPITALISED_BEFORE = re.compile(r"\b([A-Z][\w'-]*)\.? $")
 _CAPITALISED_AFTER = re.compile(r" [A-Z]")
 _TITLES = {"mr", "mrs", "ms", "miss", "dr", "prof", "professor", "sir", "dame", "president", "senator", "judge"}
 _OPENERS = {"but", "and", "then", "later", "when", "while", "after", "before", "as", "if", "yet", "today", "now"}
-_SUFFIXES = {"jr", "sr", "ii", "iii", "iv"}
+_NOT_NAMES = _TITLES | {"jr", "sr", "ii", "iii", "iv"}
 
 
 def with_short_names(sentences: Sequence[Sentence], mentions: list[list[Mention]]) -> list[list[Mention]]:
@@ -67,7 +67,7 @@ def _surnames(sentences: Sequence[Sentence], mentions: list[list[Mention]]) -> d
         for mention in own:
             if mention.type and type_group(mention.type) == "person":
                 words = sentence.text[mention.start : mention.end].replace(",", " ").split()
-                words = [word for word in words if word.lower().rstrip(".") not in _SUFFIXES | _TITLES]
+                words = [word for word in words if word.lower().rstrip(".") not in _NOT_NAMES]
                 if len(words) > 1 and words[-1][0].isupper():
                     bearers.setdefault(words[-1], {})[mention.key] = mention
     return {surname: next(iter(people.values())) for surname, people in bearers.items() if len(people) == 1}

@@ -1,0 +1,85 @@
+"""What a long extraction has finished, kept beside its output so that a killed one goes on from there."""
+
+import logging
+import os
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import orjson
+from xxhash import xxh3_128_hexdigest
+
+from modeling_relnoise import processes
+from modeling_relnoise.data.alignment.linking import TextBatch
+from modeling_relnoise.data.writing import json_line
+from modeling_relnoise.models.schema import InputError
+
+logger = logging.getLogger(__name__)
+
+
+class Journal:
+    """A line of JSON for each batch of documents, in order. Its key covers the batch's text and the run's settings.
+
+    A batch whose key differs is done anew, with all that follow it, so a stale journal costs only time.
+    """
+
+    def __init__(self, output: Path, settings: Iterable[object]) -> None:
+        self.path = output.with_name(f".{output.name}.journal")
+        self._run = repr([_described(each) for each in settings])
+        self._read_to = self._batches = 0
+
+    def map(self, work: Callable[[TextBatch], Any], batches: Iterator[TextBatch]) -> Iterator[Any]:
+        """`shared_map`, but for the batches that are done. Only the first process reads and writes the file."""
+        is_first = not processes.rank()
+        for batch in batches:
+            if (result := processes.agreed(self._recall(self._key(batch)) if is_first else None)) is None:
+                batches = chain([batch], batches)
+                break
+            yield result
+        for key, result in processes.shared_map(lambda batch: (self._key(batch), work(batch)), batches):
+            if is_first:
+                self._add(key, result)
+            yield result
+
+    def __enter__(self) -> "Journal":
+        return self
+
+    def __exit__(self, fault: type[BaseException] | None, *_: object) -> None:
+        """It goes once the output is written, or if it holds too little to be worth a copy of the user's text."""
+        if not processes.rank() and (fault is None or (issubclass(fault, InputError) and self._batches == 1)):
+            self.path.unlink(missing_ok=True)
+
+    def _key(self, batch: TextBatch) -> str:
+        return xxh3_128_hexdigest(repr((self._run, batch.content)).encode(errors="backslashreplace"))
+
+    def _recall(self, key: str) -> Any:
+        """The result on the next line, if it is whole and has this key."""
+        if not self.path.is_file():
+            return None
+        with self.path.open("rb") as file:
+            file.seek(self._read_to)
+            line = file.readline()
+        if not (line.startswith(key.encode()) and line.endswith(b"\n")):
+            return None
+        if not self._read_to:
+            logger.info("Going on from where an earlier run stopped.")
+        self._read_to += len(line)
+        self._batches += 1
+        return orjson.loads(line[len(key) :])
+
+    def _add(self, key: str, result: Any) -> None:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        # It quotes the documents, so it is for its owner alone.
+        with open(self.path, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+            file.truncate(self._read_to)
+            self._read_to += file.write(key.encode() + json_line(result))
+        self._batches += 1
+
+
+def _described(setting: object) -> object:
+    """A file or a folder is known by its files' sizes and times, as it may hold something else under the same name."""
+    if not isinstance(setting, str) or not Path(setting).exists():
+        return setting
+    files = sorted(Path(setting).iterdir()) if Path(setting).is_dir() else [Path(setting)]
+    return [(each.name, each.stat().st_size, each.stat().st_mtime_ns) for each in files if each.name[0] != "."]
