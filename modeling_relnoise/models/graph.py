@@ -7,6 +7,9 @@ from torch.nn import functional
 from .dropout import Dropout
 from .schema import InputError
 
+# The width of a head of attention, where each relation has one.
+HEAD_SIZE = 16
+
 
 def neighbours(mask: Tensor) -> Tensor:
     """Links each token to itself and to the tokens beside it."""
@@ -75,3 +78,25 @@ class GraphConvolution(nn.Module):
         outgoing, incoming = self.messages(states).unflatten(2, (2, self.heads, -1)).permute(2, 0, 3, 1, 4)
         received = torch.cat([edges @ outgoing, edges.mT @ incoming], dim=-1).relu()
         return states + self.dropout(received.transpose(1, 2).flatten(2))
+
+
+class RelationGraphConvolution(nn.Module):
+    """The paper's layer. Self-attention has a head for each relation, and an output projection joins them.
+
+    Each head's weights A^k are then a graph, and the mean of [ReLU(A^k H W_out) ; ReLU(A^k^T H W_in)] is added to H.
+    """
+
+    def __init__(self, size: int, relations: int, dropout: float) -> None:
+        super().__init__()
+        self.attention = nn.Linear(size, relations * 3 * HEAD_SIZE)
+        self.projection = nn.Linear(relations * HEAD_SIZE, size)
+        self.messages = nn.Linear(size, size)
+        self.dropout = Dropout(dropout)
+
+    def forward(self, states: Tensor, mask: Tensor) -> Tensor:
+        queries, keys, values = self.attention(states).unflatten(2, (-1, 3, HEAD_SIZE)).permute(3, 0, 2, 1, 4)
+        edges = normalise(queries * HEAD_SIZE**-0.5 @ keys.mT, mask[:, None, None, :]) * mask[:, None, :, None]
+        states = states + self.dropout(self.projection((edges @ values).transpose(1, 2).flatten(2)))
+        outgoing, incoming = self.messages(states)[:, None].chunk(2, dim=3)
+        received = torch.cat([edges @ outgoing, edges.mT @ incoming], dim=-1).relu()
+        return states + self.dropout(received.mean(dim=1))

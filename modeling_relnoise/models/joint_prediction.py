@@ -40,7 +40,7 @@ class JointPredictor(Predictor):
     def _extract_batch(self, corpus: Examples, part: np.ndarray, threshold: float, found: Sequence[Prediction]) -> None:
         tokens, types = corpus.tokens, [None, *self.config.entity_types]
         batch = self._on_device(self.processor.text_batch(corpus, part))
-        spans, type_ids, pairs, logits = (values.cpu() for values in self.model.extract(**batch))
+        spans, type_ids, confidences, pairs, logits = (values.cpu() for values in self.model.extract(**batch))
         first, last = self.processor.places(corpus, part)[spans.numpy() - [0, 1]].T
         sentences = np.searchsorted(tokens.token_offsets, first, side="right") - 1
         starts = (tokens.starts[first] - tokens.character_offsets[sentences]).tolist()
@@ -58,8 +58,10 @@ class JointPredictor(Predictor):
 
         if self.verifier:
             logits = self.verifier(logits, pair_in_text)
-        scores = probabilities(torch.from_numpy(logits), self.config.multi_label).numpy()
-        for pair, relation, score in self._decisions(scores, threshold):
+        # A triple is wrong if either entity is.
+        sureness = confidences[pairs].float().prod(dim=1, keepdim=True)
+        scores = probabilities(torch.from_numpy(logits), self.config.multi_label) * sureness
+        for pair, relation, score in self._decisions(scores.numpy(), threshold):
             head, tail = pair_entities[pair]
             found[sentences[head]]["triples"].append(describe_triple(entities[head], relation, entities[tail], score))
 

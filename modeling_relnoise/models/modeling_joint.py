@@ -4,6 +4,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from .base_model import RelationOutput, RelNoisePreTrainedModel
 from .characters import CharacterEncoder
@@ -12,12 +13,14 @@ from .configuration import RelNoiseConfig
 from .crf import CRF, tagged_spans
 from .dropout import Dropout
 from .embedders import build_embedder
-from .graph import GraphConvolution
+from .graph import GraphConvolution, RelationGraphConvolution
 from .joint_prediction import JointPredictor
 from .joint_processing import JointProcessor
 from .processing import takes_rows
-from .ragged import Ragged, slices
+from .ragged import Ragged
 from .recurrent import BiLSTM
+from .selection import PairSelection, TokenSelection
+from .spans import SpanClassifier, with_nested
 
 # Each pair pools the states between its entities; this many at a time bounds the memory for a list of names.
 MAX_GAP_TOKENS = 1_000_000
@@ -30,9 +33,18 @@ class JointConfig(RelNoiseConfig):
         character_size: the width of a character's embedding.
         character_filters: the width of a token's spelling vector.
         lstm_size: units in each direction.
-        graph: "attention" learns a graph over all tokens; the "gat" and "gcn" baselines link neighbouring tokens.
+        graph: "attention" learns `graph_heads` graphs over all tokens, and "relations" one for each relation, as the
+            paper has it. The "gat" and "gcn" baselines link neighbouring tokens.
         graph_heads: graphs in each layer.
         graph_layers: layers of graph convolution.
+        backbone_shortcut: whether a backbone's states also reach the classifiers directly, beside the graph's.
+        span_size: the width of the span classifier that stands beside the CRF; 0 for none. `build_model` gives 64.
+        longest_span: the most tokens that it reads as one entity. The CRF has no limit.
+        nested_entities: whether it adds entities inside and around the CRF's. By default it does if the training data
+            had such entities.
+        distant_labels: whether the training data was labelled by entity pair, as a knowledge base does it. Only then
+            does it denoise by default.
+        selection: what is paired: "entities", or any two "tokens" as in the paper.
         selection_size: the width of a pair's vector.
         max_distance: pairs farther apart share one embedding of their distance.
 
@@ -42,7 +54,7 @@ class JointConfig(RelNoiseConfig):
     """
 
     model_type = "relnoise-joint"
-    choices: ClassVar = {"graph": ("attention", "gat", "gcn")}
+    choices: ClassVar = {"graph": ("attention", "relations", "gat", "gcn"), "selection": ("entities", "tokens")}
 
     type_size: int = 32
     dropout: float = 0.4
@@ -53,6 +65,12 @@ class JointConfig(RelNoiseConfig):
     graph: str = "attention"
     graph_heads: int = 4
     graph_layers: int = 1
+    backbone_shortcut: bool = False
+    span_size: int = 0
+    longest_span: int = 8
+    nested_entities: bool = False
+    distant_labels: bool = False
+    selection: str = "entities"
     selection_size: int = 128
     max_distance: int = 40
 
@@ -62,37 +80,10 @@ class Extraction(NamedTuple):
 
     spans: Tensor
     types: Tensor
+    # How sure the span classifier is of each entity.
+    confidences: Tensor
     pairs: Tensor
     logits: Tensor
-
-
-class PairSelection(nn.Module):
-    """Multi-head selection's tanh(U h_i + W h_j + b) (Bekoulis et al. 2018), for pairs of entities only.
-
-    An entity's h is its mean state and its type. The pair's distance and the words between are added to the sum.
-    """
-
-    def __init__(self, config: JointConfig, size: int) -> None:
-        super().__init__()
-        self.max_distance = config.max_distance
-        self.types = nn.Embedding(len(config.entity_types) + 1, config.type_size)
-        self.roles = nn.Linear(size + config.type_size, 2 * config.selection_size)
-        self.distances = nn.Embedding(2 * config.max_distance + 1, config.type_size)
-        self.words = nn.Linear(size, config.selection_size)
-        self.gap = nn.Linear(config.selection_size + config.type_size, config.selection_size)
-
-    def forward(self, states: Tensor, spans: Tensor, types: Tensor, pairs: Tensor) -> Tensor:
-        inside, entities = slices(states, spans[:, 0], spans[:, 1])
-        described = torch.cat([entities.mean(inside), self.types(types)], dim=1)
-        as_head, as_tail = self.roles(described).chunk(2, dim=1)
-        heads, tails = pairs.unbind(1)
-        gap_starts = torch.minimum(spans[heads, 1], spans[tails, 1])
-        gap_ends = torch.maximum(spans[heads, 0], spans[tails, 0])
-        between, gaps = slices(self.words(states), gap_starts, gap_ends)
-        directions = (spans[tails, 0] - spans[heads, 0]).sign()
-        distances = (gaps.lengths + 1).clamp(max=self.max_distance) * directions
-        gap = self.gap(torch.cat([gaps.max(between), self.distances(distances + self.max_distance)], dim=1))
-        return (as_head.index_select(0, heads) + as_tail.index_select(0, tails) + gap).tanh()
 
 
 class JointForRelationExtraction(RelNoisePreTrainedModel):
@@ -121,13 +112,17 @@ class JointForRelationExtraction(RelNoisePreTrainedModel):
         self.characters = CharacterEncoder(config.character_size, config.character_filters)
         self.dropout = Dropout(config.dropout)
         self.lstm = BiLSTM(self.embedder.size + self.characters.size, config.lstm_size)
-        self.graphs = nn.ModuleList(
-            GraphConvolution(self.lstm.size, config.graph, config.graph_heads, config.dropout)
-            for _ in range(config.graph_layers)
-        )
-        self.emissions = nn.Linear(self.lstm.size, 2 * types + 1)
+        self.graphs = nn.ModuleList(self._build_graph() for _ in range(config.graph_layers))
+        self.shortcut = bool(config.backbone and config.backbone_shortcut)
+        size = self.lstm.size + (self.embedder.size if self.shortcut else 0)
+        self.emissions = nn.Linear(size, 2 * types + 1)
         self.crf = CRF(types)
-        self.selection = PairSelection(config, self.lstm.size)
+        self.spans = SpanClassifier(size, config.span_size, config.longest_span, types) if config.span_size else None
+        self.selection: PairSelection | TokenSelection
+        if config.selection == "tokens":
+            self.selection = TokenSelection(size, config.selection_size)
+        else:
+            self.selection = PairSelection(size, config.selection_size, types, config.type_size, config.max_distance)
         self.classifier = RelationClassifier(config.selection_size, config.num_labels)
         self.add_heads(config.selection_size)
 
@@ -136,10 +131,12 @@ class JointForRelationExtraction(RelNoisePreTrainedModel):
         return torch.cat([self.embedder(input_ids, layout), characters], dim=1)
 
     def encode(self, tokens: Tensor, layout: Ragged) -> Tensor:
-        states = layout.pad(self.dropout(self.lstm(self.dropout(tokens), layout)))
+        tokens = self.dropout(tokens)
+        states = layout.pad(self.dropout(self.lstm(tokens, layout)))
         for graph in self.graphs:
             states = graph(states, layout.mask)
-        return layout.unpad(states)
+        states = layout.unpad(states)
+        return torch.cat([states, tokens[:, : self.embedder.size]], dim=1) if self.shortcut else states
 
     @takes_rows
     def forward(
@@ -185,7 +182,13 @@ class JointForRelationExtraction(RelNoisePreTrainedModel):
         if labels is not None:
             losses = relation_loss(logits, as_targets(labels, self.config.num_labels), self.config.multi_label)
             losses = losses if weights is None else losses * weights
-            loss = (self.crf(self.emissions(states), tags, layout).sum() + losses.sum()) / len(lengths)
+            loss = self.crf(self.emissions(states), tags, layout).sum() + losses.sum()
+            if self.spans is not None:
+                loss = loss + self.spans.loss(self.spans(states, layout), spans, entity_types)
+            if isinstance(self.selection, TokenSelection):
+                unrelated = self.classifier(self.selection.other_pairs(states, layout, spans, pairs))
+                loss = loss + functional.softplus(unrelated[:, 1:].float()).sum()
+            loss = loss / len(lengths)
         if self.config.output_hidden_states if output_hidden_states is None else output_hidden_states:
             hidden_states = layout.pad(tokens), layout.pad(states)
         return self.returned(RelationOutput(loss, logits, hidden_states, vectors=vectors), return_dict)
@@ -194,8 +197,20 @@ class JointForRelationExtraction(RelNoisePreTrainedModel):
         layout = Ragged(lengths, len(input_ids))
         states = self.encode(self.embed(input_ids, layout, spellings, spelling_ids), layout)
         spans, types = tagged_spans(self.crf.decode(self.emissions(states), layout))
+        confidences = states.new_ones(len(spans))
+        if self.spans is not None:
+            log_probs = self.spans(states, layout)
+            if self.config.nested_entities:
+                spans, types = with_nested(log_probs, spans, types)
+            confidences = self.spans.confidence(log_probs, spans, types)
         sentences = layout.rows[spans[:, 0]]
         pairs = (sentences[:, None] == sentences).fill_diagonal_(False).nonzero()
         parts = pairs.split(MAX_GAP_TOKENS // layout.mask.shape[1])
         vectors = torch.cat([self.selection(states, spans, types, part) for part in parts])
-        return Extraction(spans, types, pairs, self.classifier(vectors))
+        return Extraction(spans, types, confidences, pairs, self.classifier(vectors))
+
+    def _build_graph(self) -> nn.Module:
+        config = self.config
+        if config.graph == "relations":
+            return RelationGraphConvolution(self.lstm.size, config.num_labels - 1, config.dropout)
+        return GraphConvolution(self.lstm.size, config.graph, config.graph_heads, config.dropout)

@@ -71,7 +71,8 @@ def test_the_joint_model_reads_raw_text_and_types_a_given_pair_itself(load):
     assert found == extract.predictor.predict([bare(text) for text in texts])
     text, triple = next((text, each["triples"][0]) for text, each in zip(texts, found, strict=True) if each["triples"])
     asked = extract({"text": text, "head": triple["head"]["text"], "tail": triple["tail"]["text"]})
-    assert asked["scores"][triple["relation"]] == pytest.approx(triple["score"], abs=1e-5)
+    # Entities that are given are certain, and found ones nearly so.
+    assert 0 < asked["scores"][triple["relation"]] - triple["score"] < 0.01
 
 
 @pytest.mark.parametrize("pooling", [None, "best", "mean", "attention"])

@@ -4,9 +4,14 @@ from support import CLEAN, bare, layout_of, small_model
 from torch.nn import functional
 from torch.testing import assert_close
 
-from modeling_relnoise import JointConfig
-from modeling_relnoise.models.graph import AttentionGraph, GraphConvolution, NeighbourAttentionGraph, NeighbourGraph
-from modeling_relnoise.models.modeling_joint import PairSelection
+from modeling_relnoise.models.graph import (
+    AttentionGraph,
+    GraphConvolution,
+    NeighbourAttentionGraph,
+    NeighbourGraph,
+    RelationGraphConvolution,
+)
+from modeling_relnoise.models.selection import PairSelection
 
 # Three tokens and one of padding.
 MASK = torch.tensor([[True, True, True, False]])
@@ -46,8 +51,8 @@ def test_the_convolution_runs_both_ways_along_each_graph_and_ignores_padding(gra
 
 
 def test_pair_selection_equals_its_formula_pair_by_pair():
-    config = JointConfig(entity_types=["A", "B"], type_size=3, selection_size=5, max_distance=4)
-    selection, states = PairSelection(config, 6).eval(), torch.randn(12, 6)
+
+    selection, states = PairSelection(6, 5, types=3, type_size=3, max_distance=4).eval(), torch.randn(12, 6)
     spans, types = torch.tensor([[0, 2], [4, 5], [5, 7], [11, 12], [0, 1]]), torch.tensor([1, 2, 0, 1, 2])
     # Each pair's words between, and its signed distance: apart, reversed, adjacent, past the limit, nested.
     cases = {(0, 1): ([2, 3], 3), (1, 0): ([2, 3], -3), (1, 2): ([], 1), (3, 1): (range(5, 11), -4), (0, 4): ([], 0)}
@@ -65,7 +70,7 @@ def test_pair_selection_equals_its_formula_pair_by_pair():
 
 
 def test_the_loss_is_the_crfs_plus_each_pairs_weighted_cross_entropy():
-    model, processor = small_model("joint")
+    model, processor = small_model("joint", span_size=0)
     batch = processor(CLEAN[:3])
     layout, weights = layout_of(*batch["lengths"]), torch.rand(len(batch["pairs"]))
     states = model.encode(
@@ -88,3 +93,29 @@ def test_extraction_pairs_entities_within_their_sentence_and_scores_them_as_trai
     assert found.spans.tolist() == [[0, 1], [1, 3], [3, 4], [4, 5], [5, 6]]
     assert found.pairs.tolist() == [[0, 1], [1, 0], [3, 4], [4, 3]]
     assert_close(found.logits, model(**text, spans=found.spans, entity_types=found.types, pairs=found.pairs).logits)
+
+
+def test_the_papers_layer_has_a_graph_for_each_relation_and_an_output_projection():
+    layer, states = RelationGraphConvolution(8, relations=3, dropout=0), torch.randn(1, 4, 8)
+    sentence = states[0, :3]
+    heads = [each.chunk(3, dim=1) for each in layer.attention(sentence).chunk(3, dim=1)]
+    attended = [functional.scaled_dot_product_attention(*head) for head in heads]
+    graphs = [functional.scaled_dot_product_attention(query, key, torch.eye(3)) for query, key, _ in heads]
+    joined = sentence + layer.projection(torch.cat(attended, dim=1))
+    outgoing, incoming = layer.messages(joined).chunk(2, dim=1)
+    received = sum(torch.cat([graph @ outgoing, graph.T @ incoming], dim=1).relu() for graph in graphs) / 3
+    assert_close(layer(states, MASK)[0, :3], joined + received)
+
+
+def test_the_papers_selection_learns_from_every_pair_of_tokens():
+    model, processor = small_model("joint", preset="paper")
+    batch = processor(CLEAN[:1])
+    layout = layout_of(*batch["lengths"])
+    states = model.encode(model.embed(batch["input_ids"], layout, batch["spellings"], batch["spelling_ids"]), layout)
+    as_head, as_tail = model.selection.roles(states).chunk(2, dim=1)
+    logits = model.classifier((as_head[:, None] + as_tail).tanh())
+    heads, tails = (batch["spans"][:, 1] - 1)[batch["pairs"]].T
+    targets, counted = torch.zeros_like(logits), torch.arange(logits.shape[2]).expand_as(logits) > 0
+    targets[heads, tails], counted[heads, tails] = batch["labels"], True
+    selection = functional.binary_cross_entropy_with_logits(logits[counted], targets[counted], reduction="sum")
+    assert_close(model(**batch).loss, model.crf(model.emissions(states), batch["tags"], layout)[0] + selection)

@@ -21,7 +21,7 @@ def model_baseline_and_batch(name, **settings):
     return model.eval(), BASELINES[name](model).eval(), batch
 
 
-@pytest.mark.parametrize(("name", "settings"), [("bilstm", PLAIN), ("joint", {})])
+@pytest.mark.parametrize(("name", "settings"), [("bilstm", PLAIN), ("joint", {"span_size": 0})])
 def test_the_loss_and_the_word_gradient_are_the_same(name, settings):
     model, baseline, batch = model_baseline_and_batch(name, **settings)
     ours, theirs = model(**batch).loss, baseline(padded(batch))
