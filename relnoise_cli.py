@@ -27,6 +27,9 @@ INPUTS = (
     "gold",
 )
 
+# Under a launcher, the processes share out these commands' input. `train` joins up through its own arguments.
+SHARED = ("audit", "label", "predict", "extract")
+
 DENOISER = "crossfit, dcre, arnor, rl, random, none, or your own as module:Class"
 DOCUMENTS = "a folder or a file of texts, plain or annotated with entities"
 MODEL = "a saved model's folder or Hub id"
@@ -121,6 +124,7 @@ def build_parser() -> argparse.ArgumentParser:
     data.add_argument("--dataset", help="nyt10, nyt10m, a folder of splits, or a Hub data set")
     add_model_flags(train)
     train.add_argument("--denoiser", type=importable, help=DENOISER)
+    train.add_argument("--preset", choices=["paper"], help="the model, its sampling and its denoiser as published")
     train.add_argument("--model_settings", type=json_object, help="config and processor settings, as JSON")
     train.add_argument("--denoiser_settings", type=json_object, help="the denoiser's settings, as JSON")
     add_source_flags(train)
@@ -227,9 +231,11 @@ def main(argv: Sequence[str] | None = None) -> None:
 
 
 def run(name: str, flags: dict[str, Any]) -> None:
-    from modeling_relnoise import InputError
+    from modeling_relnoise import InputError, processes
 
     try:
+        if name in SHARED:
+            processes.join()
         importlib.import_module(f"modeling_relnoise.commands.{name}").run(**flags)
     except (InputError, OSError) as error:
         sys.exit(f"relnoise {name}: {' '.join(str(error).split())}")

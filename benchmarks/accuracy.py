@@ -1,6 +1,6 @@
 """Reruns the accuracy tables of docs/accuracy.md.
 
-    RELNOISE_DATA=... python benchmarks/accuracy.py --output_dir benchmark_output [--tables bags joint] [--workers 2]
+    RELNOISE_DATA=... python benchmarks/accuracy.py --output_dir benchmark_output [--tables default joint] [--workers 2]
 
 Finished runs are kept in runs.jsonl and not repeated, so it can be stopped and started again.
 """
@@ -17,12 +17,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from datasets import Dataset
-from protocols import data_file, measure, records
-from systems import GLOVE, PLAIN, PLAIN_SAMPLING, TABLES, System
+from datasets import concatenate_datasets
+from protocols import data_file, measure, noise_decisions, records
+from systems import GLOVE, PAPER, TABLES, System
 
-from modeling_relnoise import as_records
-from modeling_relnoise.data.splits import split_by_pair
 from modeling_relnoise.evaluation.metrics import PRCurve
 from modeling_relnoise.evaluation.plots import plot_pr_curves
 from modeling_relnoise.supervision.verifier import verified
@@ -31,23 +29,12 @@ from modeling_relnoise.training.comparison import markdown_table, rejected_share
 CURVE_POINTS = 200
 
 
-def corrupted(dataset: Dataset, share: float) -> Dataset:
-    """Gives that share of the rows another label, chosen evenly."""
-    rows, rng = dataset.to_list(), np.random.default_rng(0)
-    labels = sorted({row["relations"][0]["label"] for row in rows})
-    for index in rng.choice(len(rows), round(share * len(rows)), replace=False):
-        relation = rows[index]["relations"][0]
-        relation["label"] = str(rng.choice([label for label in labels if label != relation["label"]]))
-    return as_records(rows)
-
-
 def run(table_name: str, system: System, seed: int) -> dict[str, Any]:
     table = TABLES[table_name]
     train, validation = records(table.train_file), table.validation_file and records(table.validation_file)
-    if table.corruption:
-        train, validation = split_by_pair(train)
-        train = corrupted(train, table.corruption)
-    building = {"word_vectors": data_file(GLOVE), **PLAIN[system.model]} if table.plain else {}
+    if table.judged_file not in (None, table.train_file):
+        train = concatenate_datasets([train, records(table.judged_file)])
+    building = {"word_vectors": data_file(GLOVE), **PAPER} if table.paper else {}
     trainer = train_system(
         system.model,
         system.denoiser,
@@ -55,7 +42,7 @@ def run(table_name: str, system: System, seed: int) -> dict[str, Any]:
         train,
         validation,
         system.denoiser_settings,
-        ["--disable_tqdm", "true", *(PLAIN_SAMPLING if table.plain else ())],
+        ["--disable_tqdm", "true"],
         templates=table.templates and data_file(table.templates),
         **building | system.model_settings,
     )
@@ -69,6 +56,7 @@ def run(table_name: str, system: System, seed: int) -> dict[str, Any]:
         "rejected": rejected_share(trainer),
         "validation_f1": trainer.validation_metrics["f1"],
         **figures,
+        **(noise_decisions(trainer, table.judged_file) if table.judged_file else {}),
         "curve": [side[points].round(4).tolist() for side in curve],
     }
 
@@ -92,9 +80,7 @@ def report(runs: list[dict[str, Any]], folder: Path) -> None:
             print(f"## {name}\n\n{markdown_table(ordered, table.columns)}")
             first_seeds = {each["system"]: each["curve"] for each in reversed(ordered)}
             curves = {
-                s.name: PRCurve(*map(np.array, first_seeds[s.name]))
-                for s in table.systems
-                if s.plotted and s.name in first_seeds
+                s.name: PRCurve(*map(np.array, first_seeds[s.name])) for s in table.systems if s.name in first_seeds
             }
             if curves:
                 plot_pr_curves(curves, folder / f"{name}.png")

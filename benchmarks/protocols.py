@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from datasets import Dataset
 
-from modeling_relnoise import read_records
+from modeling_relnoise import RelNoiseTrainer, read_records
 from modeling_relnoise.evaluation import metrics, triples
 from modeling_relnoise.evaluation.scoring import Evaluation, LabelledSet
 from modeling_relnoise.models.prediction import Predictor
@@ -28,6 +28,10 @@ ANNOTATED = [
     "/people/person/place_lived",
     "/people/person/place_of_birth",
 ]
+
+
+# The rows on which settings were chosen.
+TUNING_ROWS = {"chemprot/train.jsonl.gz": 2000}
 
 
 def data_file(name: str) -> Path:
@@ -105,10 +109,28 @@ def strict_f1_on_tokens(predictor: Predictor, name: str) -> float:
     return triples.extraction_metrics(found, rows)["strict_f1"]
 
 
+def noise_decisions(trainer: RelNoiseTrainer, name: str) -> metrics.Metrics:
+    """Of the file's rows in the last plan. A wrong label is the positive class; one dropped or changed is rejected."""
+    wrong = {
+        (row["text"], tuple(row["h"]["pos"]), tuple(row["t"]["pos"]), row["relation"]): row["is_noise"]
+        for row in raw_rows(name)[TUNING_ROWS.get(name, 0) :]
+    }
+    corpus, plan = trainer.corpus, trainer.plan
+    rejected = ~plan.labels | (plan.weights == 0)[:, None]
+    keys = {
+        (*corpus.pair_in_text(example), corpus.relations[column]): rejected[example, column]
+        for example in corpus.positives
+        for column in np.flatnonzero(corpus.labels[example])
+    }
+    said, true = np.array([(keys[key], wrong[key]) for key in wrong.keys() & keys.keys()]).T
+    figures = metrics.precision_recall_f1((said & true).sum(), said.sum(), true.sum())
+    return {f"noise_{name}": value for name, value in figures.items()}
+
+
 def measure(table: str, predictor: Predictor) -> Evaluation:
     if table == "chemprot":
         return accuracy(predictor, "chemprot/test.jsonl.gz")
-    if table in ("default", "bags", "sentences"):
+    if table in ("default", "sentences", "paper_dcre", "paper_arnor"):
         sentences = sentence_scores(predictor)
         held_out, human = (evaluated(predictor, f"nyt/{name}_test.jsonl.gz") for name in ("heldout", "manual"))
         figures = {
@@ -117,8 +139,10 @@ def measure(table: str, predictor: Predictor) -> Evaluation:
             "human_auc": human.metrics["auc"],
             "calibration_error": human.metrics["calibration_error"],
         }
-        return Evaluation(sentences.metrics | figures, (sentences if table == "sentences" else human).curve)
-    if table == "joint":
+        return Evaluation(
+            sentences.metrics | figures, (sentences if table in ("sentences", "paper_arnor") else human).curve
+        )
+    if table in ("joint", "paper_rl"):
         distant, human = (triple_scores(predictor, f"nyt/joint_{name}.jsonl.gz") for name in ("test", "human_test"))
         return Evaluation(human.metrics | {"distant_f1": distant.metrics["f1"]}, human.curve)
     if table == "conll04":

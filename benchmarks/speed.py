@@ -18,9 +18,10 @@ from unittest.mock import patch
 import full_size
 import numpy as np
 import torch
+import transformer_speed
 from padded_baselines import BASELINES, padded
 from protocols import data_file, raw_rows, records
-from systems import GLOVE, PLAIN, PLAIN_SAMPLING
+from systems import GLOVE
 from timing import JOINT_TRAIN, TRAIN, Row, clocked_trainer, now, seconds
 from transformers import TrainerCallback, TrainerControl, pipeline
 
@@ -45,7 +46,9 @@ SAME_SIZES: dict[str, Any] = {
 }
 SAME_TRAINING = f"--optim sgd --learning_rate 0.1 --max_grad_norm 0 --per_device_train_batch_size {BAGS}"
 ALL_ROWS = "--denoiser none --num_train_epochs 2 --negatives_per_positive inf"
-PLAIN_ROWS = " ".join([ALL_ROWS, *PLAIN_SAMPLING])
+PLAIN_ROWS = f"{ALL_ROWS} --balance 0 --derived_negatives 0"
+# Without the parts that the padded baselines lack.
+PLAIN: dict[str, dict] = {"bilstm": {"mask_entities": False, "hidden_classifier_size": 0}, "joint": {"span_size": 0}}
 PAIR = {"text": "Ada Lovelace was born in London .", "head": "Ada Lovelace", "tail": "London"}
 PAIR |= {"head_type": "PERSON", "tail_type": "LOCATION"}
 
@@ -168,6 +171,8 @@ def latency() -> Iterator[Row]:
 
 PARTS: dict[str, Callable[[], Iterator[Row]]] = {
     "opennre": against_opennre,
+    "entailment": transformer_speed.entailment,
+    "backbones": transformer_speed.training,
     "accuracy": time_to_accuracy,
     "bilstm": partial(against_padding, "bilstm", TRAIN, 16_000, name_weight=0),
     "joint": partial(against_padding, "joint", JOINT_TRAIN, 3000),

@@ -3,14 +3,8 @@
 from typing import Any, NamedTuple
 
 GLOVE = "vectors/glove.6B.50d.subset.txt.gz"
-PAPER = {"form": "paper"}
-PENALTY = {"distance_penalty": 0.7}
-BERT = {"backbone": "google-bert/bert-base-cased", "word_vectors": None, "dropout": 0.3}
-NO_NAMES = {"name_weight": 0}
-# The papers' methods are compared on models without the priors and the sampling that the default recipe adds.
-PLAIN_SAMPLING = ("--balance", "0", "--derived_negatives", "0")
-PLAIN_PAIRS = {"mask_entities": False, "hidden_classifier_size": 0, "distance_penalty": 0.0}
-PLAIN = {"pcnn": PLAIN_PAIRS | {"name_weight": 0.4}, "bilstm": PLAIN_PAIRS | {"name_weight": 0.25}, "joint": {}}
+PAPER = {"preset": "paper"}
+OFFLINE = {"entailment_model": "none"}
 
 
 class System(NamedTuple):
@@ -19,7 +13,6 @@ class System(NamedTuple):
     denoiser: str = "none"
     model_settings: dict[str, Any] = {}  # noqa: RUF012
     denoiser_settings: dict[str, Any] | None = None
-    plotted: bool = False
     verify: bool = False
 
 
@@ -28,125 +21,127 @@ class Table(NamedTuple):
     validation_file: str | None
     columns: dict[str, str]
     systems: list[System]
-    # With GloVe and plain settings, in place of the defaults.
-    plain: bool = True
-    corruption: float = 0
+    # With the `paper` preset and GloVe, in place of the defaults.
+    paper: bool = False
+    # A file whose wrong labels are known. Its rows are trained on, and the denoiser's decisions on them are scored.
+    judged_file: str | None = None
     templates: str | None = None
+
+
+def pairings(model: str, *denoisers: str, random_share: float = 0.2) -> list[System]:
+    settings = {"random": {"share": random_share}}
+    return [System(f"{model} + {name}", model, name, {}, settings.get(name)) for name in ("none", *denoisers)]
 
 
 PRF = {"precision": "Precision", "recall": "Recall", "f1": "F1"}
 REJECTED = {"rejected": "Positives rejected"}
-SEMEVAL = {"semeval_macro_f1": "Official macro F1"}
-REDISTRIBUTION_ONLY, NO_BOOTSTRAP = {"beta": 0, "bootstrap": False}, {"bootstrap": False}
+DECISIONS = {"noise_precision": "Noise P", "noise_recall": "Noise R", "noise_f1": "Noise F1"}
+BAGS = {"human_auc": "Human AUC", "heldout_auc": "Held-out AUC"}
+DROPPING = System("pcnn + dcre, dropping in place of relabelling", "pcnn", "dcre", {}, {"noisy_weight": 0})
+NO_BOOTSTRAP = System("bilstm + arnor, no bootstrap", "bilstm", "arnor", {}, {"bootstrap": False})
+NYT, NOISE_TEST = "nyt/train.jsonl.gz", "nyt/noise_test.jsonl.gz"
+JOINT = "nyt/joint_train.jsonl.gz", "nyt/joint_dev.jsonl.gz"
 
 TABLES = {
     "default": Table(
-        "nyt/train.jsonl.gz",
+        NYT,
         None,
-        {
-            "f1": "Sentence F1",
-            "macro_f1": "Macro F1",
-            "human_auc": "Human AUC",
-            "heldout_auc": "Held-out AUC",
-            "calibration_error": "Calibration error",
-        },
+        {"f1": "Sentence F1", "macro_f1": "Macro F1", **BAGS, "calibration_error": "Calibration error", **REJECTED},
         [
-            System("PCNN, no denoiser", "pcnn", plotted=True),
-            System("PCNN + DCRE", "pcnn", "dcre", plotted=True),
-            System(
-                "PCNN + crossfit, offline", "pcnn", "crossfit", {"word_vectors": "none"}, {"entailment_model": "none"}
-            ),
-            System("PCNN + crossfit, the default", "pcnn", "crossfit", plotted=True),
-            System("The default, with `--verify`", "pcnn", "crossfit", plotted=True, verify=True),
+            *pairings("pcnn", "random", "dcre", "rl", "crossfit"),
+            DROPPING,
+            System("pcnn + dcre, no entailment model", "pcnn", "dcre", {}, OFFLINE),
+            System("pcnn + crossfit, offline", "pcnn", "crossfit", {"word_vectors": "none"}, OFFLINE),
+            System("pcnn + crossfit, with `--verify`", "pcnn", "crossfit", verify=True),
         ],
-        plain=False,
+    ),
+    "sentences": Table(
+        NYT,
+        None,
+        PRF | BAGS | REJECTED,
+        [
+            *pairings("bilstm", "random", "arnor", "dcre", "rl", "crossfit"),
+            NO_BOOTSTRAP,
+            System("bilstm + arnor, no entailment model", "bilstm", "arnor", {}, OFFLINE),
+        ],
+    ),
+    "joint": Table(
+        *JOINT,
+        PRF | {"distant_f1": "Distant F1"} | REJECTED,
+        [
+            *pairings("joint", "random", "rl", "crossfit"),
+            System("joint + rl, no entailment model", "joint", "rl", {}, OFFLINE),
+        ],
     ),
     "chemprot": Table(
         "chemprot/train.jsonl.gz",
         None,
-        {"accuracy": "Accuracy"},
+        {"accuracy": "Accuracy"} | DECISIONS,
         [
-            System("pcnn + none", "pcnn"),
-            System("pcnn + crossfit", "pcnn", "crossfit"),
+            *pairings("pcnn", "random", "dcre", "rl", "crossfit", random_share=0.35),
+            DROPPING,
+            *pairings("bilstm", "random", "arnor", "dcre", "rl", "crossfit", random_share=0.35),
+            NO_BOOTSTRAP,
             System("entailment + crossfit", "entailment", "crossfit"),
         ],
-        plain=False,
+        judged_file="chemprot/train.jsonl.gz",
         templates="chemprot/templates.json",
-    ),
-    "bags": Table(
-        "nyt/train.jsonl.gz",
-        "nyt/heldout_dev.jsonl.gz",
-        {"heldout_auc": "Held-out AUC", "p@300": "P@300", "human_auc": "Human AUC", "f1": "Sentence F1", **REJECTED},
-        [
-            System("PCNN, no name scorer", "pcnn", "none", NO_NAMES, plotted=True),
-            System("PCNN+ONE, no name scorer", "pcnn", "none", {"bag_pooling": "best", **NO_NAMES}),
-            System("PCNN+AVG, no name scorer", "pcnn", "none", {"bag_pooling": "mean", **NO_NAMES}),
-            System("PCNN+ATT, no name scorer", "pcnn", "none", {"bag_pooling": "attention", **NO_NAMES}, plotted=True),
-            System("PCNN + DCRE as in the paper, no name scorer", "pcnn", "dcre", NO_NAMES, PAPER),
-            System("PCNN", "pcnn", plotted=True),
-            System("PCNN + random dropping", "pcnn", "random", {}, {"share": 0.15}),
-            System("PCNN + distance penalty alone", "pcnn", "none", PENALTY),
-            System("PCNN + DCRE, with that penalty", "pcnn", "dcre", PENALTY, plotted=True),
-            System("PCNN + RL", "pcnn", "rl"),
-        ],
-    ),
-    "sentences": Table(
-        "nyt/train.jsonl.gz",
-        "nyt/sentence_dev.jsonl.gz",
-        PRF | REJECTED,
-        [
-            System("CNN", "pcnn", "none", {"piecewise": False}),
-            System("PCNN", "pcnn"),
-            System("BiLSTM", "bilstm", "none", {"pooling": "max"}),
-            System("BiLSTM+ATT", "bilstm", plotted=True),
-            System("+ redistribution", "bilstm", "arnor", {}, REDISTRIBUTION_ONLY),
-            System("+ attention regularisation", "bilstm", "arnor", {}, NO_BOOTSTRAP),
-            System("+ bootstrap: ARNOR", "bilstm", "arnor", plotted=True),
-            System("ARNOR as in the paper", "bilstm", "arnor", {}, PAPER, plotted=True),
-        ],
-    ),
-    "joint": Table(
-        "nyt/joint_train.jsonl.gz",
-        "nyt/joint_dev.jsonl.gz",
-        {"distant_f1": "Distant F1", "precision": "Human P", "recall": "Human R", "f1": "Human F1", **REJECTED},
-        [
-            System("Bi-LSTM", "bilstm", "none", {"pooling": "max"}),
-            System("Bi-LSTM-ATT", "bilstm"),
-            System("Bi-LSTM-ATT-RL", "bilstm", "rl"),
-            System("GCN", "joint", "none", {"graph": "gcn"}, plotted=True),
-            System("GAT", "joint", "none", {"graph": "gat"}, plotted=True),
-            System("GCN-RL", "joint", "rl", {"graph": "gcn"}, plotted=True),
-            System("GCN-MHATT", "joint", plotted=True),
-            System("GCN-MHATT-RL", "joint", "rl", plotted=True),
-            System("GCN-MHATT-RL as in the paper", "joint", "rl", {}, PAPER),
-        ],
     ),
     "semeval": Table(
         "semeval/TRAIN_FILE.TXT.gz",
         None,
-        SEMEVAL,
-        [System(f"{model} + {name}", model, name) for model in ("pcnn", "bilstm") for name in ("none", "crossfit")],
-        plain=False,
+        {"semeval_macro_f1": "Official macro F1"} | REJECTED,
+        [*pairings("pcnn", "dcre", "rl", "crossfit"), *pairings("bilstm", "arnor", "dcre", "rl", "crossfit")],
     ),
-    "corrupted_semeval": Table(
-        "semeval/TRAIN_FILE.TXT.gz",
-        None,
-        SEMEVAL | REJECTED,
-        [System(f"pcnn + {name}", "pcnn", name) for name in ("none", "random", "dcre", "rl", "crossfit")],
-        plain=False,
-        corruption=0.3,
-    ),
+    "chinese": Table("zh/train.csv.gz", "zh/valid.csv.gz", {"f1": "F1"}, pairings("pcnn", "dcre", "rl", "crossfit")),
     "conll04": Table(
         "conll04/train.json.gz",
         "conll04/dev.json.gz",
         {"entity_f1": "Entity F1", "strict_f1": "Strict relation F1", "token_f1": "The same, by token"},
-        [System("joint", "joint"), System("joint, on BERT-base", "joint", "none", BERT)],
+        [
+            *pairings("joint", "rl", "crossfit"),
+            System("joint, on BERT-base", "joint", "none", {"backbone": "google-bert/bert-base-cased"}),
+        ],
     ),
-    "chinese": Table(
-        "zh/train.csv.gz",
-        "zh/valid.csv.gz",
-        {"f1": "F1"},
-        [System(f"pcnn + {name}", "pcnn", name) for name in ("none", "crossfit")],
-        plain=False,
+    "paper_dcre": Table(
+        NYT,
+        "nyt/heldout_dev.jsonl.gz",
+        BAGS | {"p@300": "P@300"} | DECISIONS,
+        [
+            System("PCNN", "pcnn"),
+            System("PCNN+ONE", "pcnn", "none", {"bag_pooling": "best"}),
+            System("PCNN+AVG", "pcnn", "none", {"bag_pooling": "mean"}),
+            System("PCNN+ATT", "pcnn", "none", {"bag_pooling": "attention"}),
+            System("The noise detector alone", "pcnn", "dcre", {}, {"noisy_weight": 0}),
+            System("DCRE", "pcnn", "dcre"),
+        ],
+        paper=True,
+        judged_file=NOISE_TEST,
+    ),
+    "paper_arnor": Table(
+        NYT,
+        "nyt/sentence_dev.jsonl.gz",
+        PRF | DECISIONS,
+        [
+            System("BiLSTM+ATT", "bilstm"),
+            System("+ redistribution", "bilstm", "arnor", {}, {"beta": 0, "bootstrap": False}),
+            System("+ attention regularisation", "bilstm", "arnor", {}, {"bootstrap": False}),
+            System("+ bootstrap: ARNOR", "bilstm", "arnor"),
+        ],
+        paper=True,
+        judged_file=NOISE_TEST,
+    ),
+    "paper_rl": Table(
+        *JOINT,
+        PRF | {"distant_f1": "Distant F1"} | DECISIONS,
+        [
+            System("GCN", "joint", "none", {"graph": "gcn"}),
+            System("GAT", "joint", "none", {"graph": "gat"}),
+            System("GCN-RL", "joint", "rl", {"graph": "gcn"}),
+            System("GCN-MHATT", "joint"),
+            System("GCN-MHATT-RL", "joint", "rl"),
+        ],
+        paper=True,
+        judged_file=NOISE_TEST,
     ),
 }

@@ -8,7 +8,6 @@ from typing import Any
 
 from datasets import concatenate_datasets
 
-from modeling_relnoise import processes
 from modeling_relnoise.auditing.report import audit_output, write_audit
 from modeling_relnoise.auditing.reviews import apply_reviews
 from modeling_relnoise.auditing.scores import audit_trail
@@ -19,12 +18,13 @@ from modeling_relnoise.data.loading import load_splits
 from modeling_relnoise.data.reading import as_records
 from modeling_relnoise.data.splits import split_by_pair
 from modeling_relnoise.data.writing import write_text
+from modeling_relnoise.hub.registry import MODELS
 from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
 from modeling_relnoise.models.schema import InputError
 from modeling_relnoise.supervision.assessment import fields_read_by
 from modeling_relnoise.training.arguments import RelNoiseTrainingArguments, parse_arguments
 from modeling_relnoise.training.building import build_model
-from modeling_relnoise.training.checkpoints import starting_point
+from modeling_relnoise.training.checkpoints import format_of, starting_point
 from modeling_relnoise.training.publishing import patterns_file
 from modeling_relnoise.training.recipes import recipe_for
 from modeling_relnoise.training.trainer import NEEDS_HUMAN_LABELS, RelNoiseTrainer
@@ -44,6 +44,7 @@ def run(
     templates: str | None = None,
     backbone: str | None = None,
     denoiser: str | None = None,
+    preset: str | None = None,
     model_settings: dict[str, Any] | None = None,
     denoiser_settings: dict[str, Any] | None = None,
     reviews: Sequence[str] = (),
@@ -64,20 +65,24 @@ def run(
     if misplaced := sorted(_FLAGS_OF_THEIR_OWN & set(model_settings or {})):
         raise InputError(f"the model has no setting {misplaced[0]!r}; use the flag --{misplaced[0]}")
     # An output that is taken is refused now, before any slow work.
-    starting_point(args)
+    checkpoint = starting_point(args)
     inputs = [train_file, dataset, validation_file, word_vectors, *reviews, templates]
     trail = audit_output(audit_file, overwrite, inputs) if audit_file else None
-    patterns = patterns_file(Path(output_dir)) if denoiser == "arnor" else None
+    by_preset = preset and model == "bilstm" and not denoiser
+    patterns = patterns_file(Path(output_dir)) if denoiser == "arnor" or by_preset else None
 
     words = words_for(model, word_vectors, backbone, supervision.get("entailment_model"))
     building: dict[str, Any] = {**words, "seed": args.seed, "negative_label": negative_label, "templates": templates}
+    # A checkpoint of format 1 has its own model and sampling, whatever the form.
+    is_new = model in MODELS and not (checkpoint and format_of(checkpoint) == 1)
+    if preset or (is_new and (denoiser_settings or {}).get("form") == "paper"):
+        model_settings = {"preset": preset or "paper"} | (model_settings or {})
     if not train_file and not dataset:
         _save_untrained(build_model(model, **building, **model_settings or {})[0], args)
         return
 
     fields = fields_read_by(supervision.get("sources") or (denoiser_settings or {}).get("sources", ()))
-    record = Path(output_dir, SKIPPED_IN_FOLDER) if processes.rank() == 0 else None
-    with reading_flags(encoding, skip_bad_rows, record) as reading:
+    with reading_flags(encoding, skip_bad_rows, Path(output_dir, SKIPPED_IN_FOLDER)) as reading:
         options: dict[str, Any] = {"negative_label": negative_label, "keep": fields, **reading}
         if dataset:
             splits = dict(load_splits(dataset, ["train"] if validation_file else ["train", "validation"], **options))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Any, get_origin
+from typing import Any, get_args, get_origin
 
 from huggingface_hub.dataclasses import type_validator
 
@@ -22,6 +22,9 @@ def check_settings(owner: str, settings: Mapping[str, Any], types: Mapping[str, 
 def _fits(value: Any, expected: Any) -> bool:
     if get_origin(expected) is Callable:
         return callable(value)
+    # The validator knows `dict`, but no other mapping.
+    if isinstance(value, Mapping) and any(get_origin(each) is Mapping for each in get_args(expected)):
+        return True
     # JSON does not tell 1 from 1.0.
     for reading in (value, float(value)) if type(value) is int else (value,):
         with suppress(TypeError):

@@ -9,12 +9,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import torch
+from scipy.special import expit, logit
 
 from modeling_relnoise.data.corpus import Corpus
-from modeling_relnoise.denoising.base import Denoiser, Evidence, PairingError, check_form
+from modeling_relnoise.denoising.base import Evidence, PairingError
+from modeling_relnoise.denoising.method import Method
 from modeling_relnoise.denoising.patterns import PatternExtractor, loosely, patterns_of, read_patterns, words_between
-from modeling_relnoise.models.arrays import distinct
 from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
+from modeling_relnoise.models.classifier import probabilities
 from modeling_relnoise.models.columns import Categorical
 from modeling_relnoise.models.schema import InputError
 from modeling_relnoise.supervision.plan import Plan
@@ -23,29 +26,32 @@ logger = logging.getLogger(__name__)
 
 FIRST_SHARE = 0.1
 BETA = {"paper": 1.0, "improved": 0.2}
-# In the improved form, a positive without a trusted pattern keeps this much of its label, and half of that at this gap.
-RESIDUAL_TRUST = 0.7
-HALVING_GAP = 6
+# The paper's form trains for this many rounds between two steps of its bootstrap.
+LOOP_ROUNDS = 2
+# In the improved form, a row's log-odds are the sources', this part of the model's, and its attention's standard score.
+MODEL_SAY = 0.5
+# If a share of a relation's unmatched labels seem right, each keeps that share to this power.
+RESIDUAL_POWER = 4
 
 
 @dataclass
-class ARNOR(Denoiser):
-    """Trusts the positives that match a pattern, and learns new patterns from those that the model attends to well.
+class ARNOR(Method):
+    """Trusts the positives that match a pattern, and learns new patterns from the model as it trains.
 
     Attributes:
-        form: "paper" turns positives without a trusted pattern into no relation. "improved" leaves them part of their
-            label, less the farther apart the names are; counts a pattern once a bag; and guides every row's attention.
-        redistribution: whether to change those labels at all.
-        beta: the weight of attention regularisation; 0 switches it off. Default: 1 in the paper's form, else 0.2.
-        bootstrap: adds patterns after each round, until validation F1 stops rising.
+        redistribution: whether positives without a trusted pattern lose their label, or part of it.
+        beta: the weight of attention regularisation; 0 switches it off. Default: that of the model's saved head, or
+            else 1 in the paper's form and 0.2 in the improved.
+        bootstrap: whether it adds patterns.
+        first_patterns: the most that a relation starts with.
+        new_patterns: in the paper's form, the most that it gains in a loop,
+        min_confidence: from the rows whose attention is this close to the guide.
         patterns: trusted from the start, beside the commonest: a JSON file or a dict from relation to patterns.
         extractor: gives the pattern of (text, head, tail).
     """
 
     name = "arnor"
-    warmup = 0.0
     head = "attention_guide"
-    form: str = "improved"
     redistribution: bool = True
     beta: float | None = None
     bootstrap: bool = True
@@ -56,54 +62,64 @@ class ARNOR(Denoiser):
     extractor: PatternExtractor = words_between
 
     def check(self, model: RelNoisePreTrainedModel) -> None:
-        check_form(self.form)
+        super().check(model)
         if getattr(model.config, "pooling", None) != "attention":
             raise PairingError("arnor regularises attention over words: use bilstm with attention pooling")
 
     def prepare(self, model: RelNoisePreTrainedModel, corpus: Corpus) -> None:
-        model.get_buffer("denoising_head.beta").fill_(BETA[self.form] if self.beta is None else self.beta)
+        super().prepare(model, corpus)
+        beta = model.get_buffer("denoising_head.beta")
+        beta.fill_(float(beta) or BETA[self.form] if self.beta is None else self.beta)
         self._found = patterns_of(corpus, corpus.positives, self.extractor)
         self._supplied = self._match_supplied(corpus.relations)
 
-    def plan(self, evidence: Evidence, previous: Plan) -> Plan:
+    def plan_as_published(self, evidence: Evidence, previous: Plan) -> Plan:
         corpus, history = evidence.corpus, evidence.validation_f1
-        if not previous.memory:
-            return self._follow(corpus, self._first_patterns(corpus) | self._supplied)
-        stalled = len(history) > 1 and history[-1] <= max(history[:-1])
-        if not self.bootstrap or stalled or previous.memory.get("finished"):
+        labels = corpus.labels[corpus.positives]
+        if "patterns" not in previous.memory:
+            trusted = self._first_patterns(self._totals(labels))
+        elif not self.bootstrap or previous.memory.get("finished") or previous.round % LOOP_ROUNDS:
+            return previous
+        elif len(history) > LOOP_ROUNDS and max(history[-LOOP_ROUNDS:]) <= max(history[:-LOOP_ROUNDS]):
             return previous.remember(finished=True)
-        trusted = self._table(previous.memory["patterns"], corpus.relations, self._found)
-        (divergence,) = evidence.read(corpus.positives, "divergence")
-        counts = self._count(corpus, confidence(divergence) > self.min_confidence) * ~trusted
-        return self._follow(corpus, trusted | commonest(counts, np.full(counts.shape[1], self.new_patterns)))
+        else:
+            trusted = self._table(previous.memory["patterns"], corpus.relations, self._found)
+            (divergence,) = evidence.read(corpus.positives, "divergence")
+            counts = self._totals(labels & (confidence(divergence) > self.min_confidence)[:, None]) * ~trusted
+            trusted |= commonest(counts, np.full(counts.shape[1], self.new_patterns))
+        return self._follow(Plan.as_given(corpus), corpus, trusted, np.zeros(1))
 
-    def _first_patterns(self, corpus: Corpus) -> np.ndarray:
-        counts = self._count(corpus, np.ones(len(corpus.positives), bool))
+    def plan_improved(self, evidence: Evidence, previous: Plan, opinion: np.ndarray) -> Plan:
+        corpus = evidence.corpus
+        plan = replace(Plan.by_bag(corpus), guided=np.ones(len(corpus), bool))
+        votes = corpus.labels[corpus.positives] * plan.weights[corpus.positives, None]
+        counts = self._totals(votes)
+        trusted = self._first_patterns(counts * (self._totals(votes * opinion) > counts / 2))
+        if self.bootstrap and self.is_ready(evidence):
+            logits, divergence = evidence.read(corpus.positives, "final_logits", "divergence")
+            stated = probabilities(torch.from_numpy(logits), evidence.model.config.multi_label).numpy()
+            odds = logit(opinion.clip(1e-3, 1 - 1e-3)) + MODEL_SAY * logit(stated.clip(1e-3, 1 - 1e-3))
+            odds -= ((divergence - divergence.mean()) / max(divergence.std(), 1e-6))[:, None]
+            trusted |= self._totals(votes * expit(odds)) > counts / 2
+        # On clean data the others are right too, and so lose little.
+        others = votes * ~trusted[self._found.codes]
+        residual = ((others * opinion).sum(axis=0) / others.sum(axis=0).clip(1e-6)) ** RESIDUAL_POWER
+        return self._follow(plan, corpus, trusted, residual)
+
+    def _first_patterns(self, counts: np.ndarray) -> np.ndarray:
         limits = [min(math.ceil(FIRST_SHARE * seen), self.first_patterns) for seen in (counts > 0).sum(axis=0)]
-        return commonest(counts, np.array(limits))
+        return commonest(counts, np.array(limits)) | self._supplied
 
-    def _count(self, corpus: Corpus, chosen: np.ndarray) -> np.ndarray:
-        """[pattern, relation] counts over the positives that a mask chooses."""
-        patterns, examples = self._found.codes[chosen], corpus.positives[chosen]
-        if self.form == "improved":
-            once = distinct(patterns, corpus.bags[examples])[0]
-            patterns, examples = patterns[once], examples[once]
-        rows, relations = np.nonzero(corpus.labels[examples])
-        counts = np.zeros((len(self._found.values), len(corpus.relations)), np.int32)
-        np.add.at(counts, (patterns[rows], relations), 1)
-        return counts
+    def _totals(self, values: np.ndarray) -> np.ndarray:
+        """[pattern, relation] sums of [positive, relation] values."""
+        return np.stack([np.bincount(self._found.codes, column).astype(np.float32) for column in values.T], axis=1)
 
-    def _follow(self, corpus: Corpus, trusted: np.ndarray) -> Plan:
-        """The plan for a [pattern, relation] table of what is trusted."""
+    def _follow(self, plan: Plan, corpus: Corpus, trusted: np.ndarray, residual: np.ndarray) -> Plan:
+        """The plan for a [pattern, relation] table of what is trusted. Other labels keep their `residual`."""
         positives = corpus.positives
         matches = trusted[self._found.codes] & corpus.labels[positives]
-        plan, residual = Plan.as_given(corpus), np.zeros(1)
-        if self.form == "improved":
-            weights = np.where(corpus.labels[:, 0], plan.weights, Plan.by_bag(corpus).weights)
-            plan = replace(plan, weights=weights, guided=np.ones(len(corpus), bool))
-            residual = RESIDUAL_TRUST / (1 + (corpus.gaps[positives, None] / HALVING_GAP) ** 2)
         if self.redistribution:
-            plan = plan.soften(positives, "matches no trusted pattern", np.where(matches, 1, residual))
+            plan = plan.distrust(corpus, positives, "matches no trusted pattern", np.where(matches, 1, residual))
         plan = plan.change(positives[matches.any(axis=1)], "matches a trusted pattern", guided=True)
         learned = {
             relation: [self._found.values[pattern] for pattern in np.flatnonzero(column).tolist()]

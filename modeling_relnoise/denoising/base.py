@@ -29,6 +29,7 @@ class Evidence(Protocol):
         model: the model in training.
         rng: the only randomness that a denoiser should use.
         validation_f1: after each round so far.
+        progress: the share of the run's rounds that are over.
 
     Example:
         >>> def least_likely(evidence):
@@ -40,6 +41,7 @@ class Evidence(Protocol):
     model: RelNoisePreTrainedModel
     rng: np.random.Generator
     validation_f1: list[float]
+    progress: float
 
     def read(self, examples: np.ndarray, *outputs: str) -> tuple[np.ndarray, ...]:
         """The model's `logits`, `final_logits`, `vectors` or `divergence` for these examples."""
@@ -102,7 +104,16 @@ class Denoiser:
         return corpus.labels
 
     def first_round(self, rounds: int) -> int:
-        return min(math.ceil(self.warmup * rounds), max(rounds - 1, 1))
+        return round_after(self.warmup, rounds)
+
+    def first_kept_round(self, rounds: int) -> int:
+        """Validation labels are often as noisy as the training labels, and would favour a round before denoising."""
+        return self.first_round(rounds)
+
+
+def round_after(share: float, rounds: int) -> int:
+    """The first round after a share of them. Of several, it is the last at the latest."""
+    return min(math.ceil(share * rounds), max(rounds - 1, 1))
 
 
 def denoiser_class(name: str) -> type[Denoiser]:
@@ -116,13 +127,11 @@ def denoiser_class(name: str) -> type[Denoiser]:
     return kind
 
 
-def build_denoiser(name: str, settings: dict[str, Any]) -> Denoiser:
+def build_denoiser(name: str, settings: dict[str, Any], preset: str | None = None) -> Denoiser:
+    """A model's `preset` is the default `form` of a denoiser that has forms."""
     kind = denoiser_class(name)
     types = get_type_hints(kind)
+    if preset and "form" in types:
+        settings = {"form": preset} | settings
     check_settings(f"the denoiser {name}", settings, {each.name: types[each.name] for each in dataclasses.fields(kind)})
     return kind(**settings)
-
-
-def check_form(form: str) -> None:
-    if form not in ("improved", "paper"):
-        raise InputError(f"form must be 'improved' or 'paper', not {form!r}")

@@ -6,82 +6,99 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from modeling_relnoise.data.corpus import Corpus
-from modeling_relnoise.denoising.base import Denoiser, Evidence, PairingError, check_form
+from modeling_relnoise.denoising.base import Evidence, PairingError
+from modeling_relnoise.denoising.clustering import k_means, refine
+from modeling_relnoise.denoising.method import Method
 from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
 from modeling_relnoise.models.pair_model import PairModel
 from modeling_relnoise.models.ragged import Ragged
 from modeling_relnoise.supervision.plan import Plan
 
 POINTS_PER_RELATION = 200
-K_MEANS_STEPS = 5
-REFINEMENT_STEPS = 20
 # Where the centre of a relation without examples is put.
 FAR_AWAY = 1e3
+NOISY_WEIGHT = {"paper": 0.6, "improved": 1.0}
+# In the improved form, a label less likely than this is noisy, and no relation is held to be less likely than this.
+NOISY_BELOW, LEAST_CHANCE = 0.7, 0.05
 
 
 @dataclass
-class DCRE(Denoiser):
-    """Finds the noisy sentences of each bag, and gives each the relation of its nearest cluster.
+class DCRE(Method):
+    """Finds the noisy sentences, and gives each the relation of its cluster.
 
     Attributes:
-        form: "paper" trains on a bag's best sentence and its noisy ones only. "improved" trains on all, weighted by
-            their attention, and measures `phi` against an even share of the bag.
-        phi: a sentence with less of its bag's attention is noisy.
-        noisy_weight: lambda, which scales the loss of relabelled sentences.
+        phi: in the paper's form, a sentence with less of its bag's attention is noisy.
+        noisy_weight: lambda, which scales the loss of relabelled sentences. At 0 they are dropped. Default: 0.6 in
+            the paper's form, and else 1.
     """
 
     name = "dcre"
-    warmup = 0.2
     head = "cluster_centres"
-    form: str = "improved"
     phi: float = 0.1
-    noisy_weight: float = 0.6
+    noisy_weight: float | None = None
 
     def check(self, model: RelNoisePreTrainedModel) -> None:
-        check_form(self.form)
+        super().check(model)
         if not isinstance(model, PairModel):
-            raise PairingError("dcre compares the sentences of a bag as a pair model scores them: use pcnn or bilstm")
+            raise PairingError("dcre clusters sentences as a pair model scores them: use pcnn or bilstm")
 
-    def first_plan(self, corpus: Corpus) -> Plan:
-        return Plan.as_given(corpus) if self.form == "paper" else Plan.by_bag(corpus)
-
-    def plan(self, evidence: Evidence, previous: Plan) -> Plan:
-        corpus, paper = evidence.corpus, self.form == "paper"
-        positives = corpus.positives[np.argsort(corpus.bags[corpus.positives], kind="stable")]
-        bags = Ragged(torch.from_numpy(np.unique(corpus.bags[positives], return_counts=True)[1]))
+    def plan_as_published(self, evidence: Evidence, previous: Plan) -> Plan:
+        corpus = evidence.corpus
+        plan = Plan.as_given(corpus)
+        if not self.is_ready(evidence):
+            return plan
+        examples = np.argsort(corpus.bags, kind="stable")
+        bags = Ragged(torch.from_numpy(np.bincount(corpus.bags)))
         # With the classifier's weight as L, the projection c = h L^T + b is the logits.
-        projections = torch.from_numpy(evidence.read(positives, "final_logits")[0])
-        alpha = bag_attention(projections, torch.from_numpy(corpus.labels[positives]), bags)
+        logits = torch.from_numpy(evidence.read(examples, "logits")[0])
+        alpha = bag_attention(logits, torch.from_numpy(corpus.labels[examples]), bags)
         best = best_of_each_bag(alpha, bags)
-        share = alpha.numpy() * (1 if paper else corpus.bag_sizes[positives])
-        noisy = (share < self.phi) & ~best
+        noisy = examples[(alpha.numpy() < self.phi) & ~best & ~corpus.labels[examples, 0]]
+        plan = plan.drop(examples[~best], "neither its bag's best sentence nor noisy")
+        assignment = self._cluster(evidence, examples[best], corpus.labels[examples[best]], noisy)
+        targets = np.eye(assignment.shape[1])[assignment.argmax(axis=1)]
+        weights = self._lambda * assignment.max(axis=1)
+        return plan.change(noisy, "noisy in its bag; labelled by cluster", targets=targets, weights=weights)
 
-        centres = self._fit_centres(evidence, np.concatenate([positives[best], np.flatnonzero(corpus.labels[:, 0])]))
-        confidence, relations = (each.numpy() for each in soft_assignment(projections[noisy], centres).max(dim=1))
-        targets = np.eye(len(centres), dtype=bool)[relations]
-        plan = self.first_plan(corpus)
-        weights = self.noisy_weight * confidence * plan.weights[positives[noisy]]
-        if paper:
-            plan = plan.drop(positives[~best & ~noisy], "neither its bag's best sentence nor noisy")
-        else:
-            plan = plan.change(positives, "weighted by its share of its bag", weights=alpha.sqrt().numpy())
-            # A cluster names one relation; agreeing with one of a sentence's labels is no reason to remove the others.
-            agrees = corpus.labels[positives[noisy], relations]
-            targets[agrees] = corpus.labels[positives[noisy][agrees]]
-        return plan.change(positives[noisy], "noisy in its bag; labelled by cluster", targets=targets, weights=weights)
+    def plan_improved(self, evidence: Evidence, previous: Plan, opinion: np.ndarray) -> Plan:
+        corpus, positives = evidence.corpus, evidence.corpus.positives
+        upheld = corpus.labels[positives] & (opinion >= NOISY_BELOW)
+        is_valid = upheld.any(axis=1)
+        valid, noisy = positives[is_valid], positives[~is_valid]
+        plan = Plan.by_bag(corpus)
+        partly = is_valid & (upheld != corpus.labels[positives]).any(axis=1)
+        plan = plan.change(positives[partly], "the sources doubt one of its labels", targets=upheld[partly])
+        if not self._lambda or not self.is_ready(evidence):
+            return plan.drop(noisy, "the sources doubt its label")
+        unrelated = np.flatnonzero(corpus.labels[:, 0])
+        labels = np.concatenate([upheld[is_valid], corpus.labels[unrelated]])
+        assignment = self._cluster(evidence, np.concatenate([valid, unrelated]), labels, noisy)
+        # The model has learned the sources' habits, not their doubts, so those still count.
+        targets = assignment * (opinion[~is_valid] + LEAST_CHANCE)
+        targets /= targets.sum(axis=1, keepdims=True)
+        weights = self._lambda * targets.max(axis=1) * plan.weights[noisy]
+        return plan.change(noisy, "the sources doubt it; labelled by cluster", targets=targets, weights=weights)
 
-    def _fit_centres(self, evidence: Evidence, valid: np.ndarray) -> Tensor:
-        """Clusters equally many valid sentences of each relation. Centre j starts among relation j's, and stays its."""
-        labels = evidence.corpus.labels[valid]
+    @property
+    def _lambda(self) -> float:
+        return NOISY_WEIGHT[self.form] if self.noisy_weight is None else self.noisy_weight
+
+    def _cluster(self, evidence: Evidence, valid: np.ndarray, labels: np.ndarray, noisy: np.ndarray) -> np.ndarray:
+        """q for the noisy examples. Centre j starts among equally many valid examples of each relation j."""
         present = np.flatnonzero(labels.any(axis=0))
         sample = np.concatenate([evidence.rng.choice(valid[labels[:, j]], POINTS_PER_RELATION) for j in present])
-        points = torch.from_numpy(evidence.read(sample, "final_logits")[0])
-        start = points.unflatten(0, (len(present), -1)).mean(dim=1)
-        centres = torch.full((labels.shape[1], labels.shape[1]), FAR_AWAY)
-        centres[present] = refine(points, k_means(points, start))
-        evidence.model.get_buffer("denoising_head.centres").copy_(centres)
-        return centres
+        logits = torch.from_numpy(evidence.read(np.concatenate([sample, noisy]), "logits")[0])
+        points, saved = logits[: len(sample)], evidence.model.get_buffer("denoising_head.centres")
+        centres = saved.to("cpu", copy=True)
+        centres[~centres.any(dim=1)] = FAR_AWAY
+        # A relation that this data lacks keeps the centre that the model came with.
+        centres[present] = points.unflatten(0, (len(present), -1)).mean(dim=1)
+        if self.form == "paper":
+            clusters = refine(points, k_means(points, centres))
+        else:
+            clusters = refine(points, centres, torch.from_numpy(present.repeat(POINTS_PER_RELATION)))
+        saved.copy_(clusters.centres)
+        return clusters.assign(logits[len(sample) :]).numpy()
 
 
 def bag_attention(logits: Tensor, labels: Tensor, bags: Ragged) -> Tensor:
@@ -94,41 +111,3 @@ def best_of_each_bag(alpha: Tensor, bags: Ragged) -> np.ndarray:
     best = np.zeros(len(alpha), bool)
     best[np.lexsort((-alpha.numpy(), bags.rows.numpy()))[bags.starts.numpy()]] = True
     return best
-
-
-def soft_assignment(points: Tensor, centres: Tensor) -> Tensor:
-    """q_ij, proportional to 1 / (1 + |c_i - mu_j|^2)."""
-    similarity = 1 / (1 + torch.cdist(points, centres).square())
-    return similarity / similarity.sum(dim=1, keepdim=True)
-
-
-def target_distribution(assignment: Tensor) -> Tensor:
-    """p_ij, proportional to q_ij^2 / sum_i q_ij."""
-    sharpened = assignment.square() / assignment.sum(dim=0)
-    return sharpened / sharpened.sum(dim=1, keepdim=True)
-
-
-def clustering_loss(target: Tensor, assignment: Tensor) -> Tensor:
-    """KL(P || Q), as a mean over the points."""
-    return torch.nn.functional.kl_div(assignment.log(), target, reduction="batchmean")
-
-
-def k_means(points: Tensor, centres: Tensor) -> Tensor:
-    for _ in range(K_MEANS_STEPS):
-        members = torch.nn.functional.one_hot(torch.cdist(points, centres).argmin(dim=1), len(centres)).T.float()
-        sizes = members.sum(dim=1, keepdim=True)
-        centres = torch.where(sizes > 0, members @ points / sizes, centres)
-    return centres
-
-
-@torch.enable_grad()
-def refine(points: Tensor, centres: Tensor) -> Tensor:
-    """Moves the centres to lower KL(P || Q), with P fixed at the start."""
-    target = target_distribution(soft_assignment(points, centres))
-    centres = centres.clone().requires_grad_()
-    optimizer = torch.optim.Adam([centres], lr=0.01)
-    for _ in range(REFINEMENT_STEPS):
-        optimizer.zero_grad()
-        clustering_loss(target, soft_assignment(points, centres)).backward()
-        optimizer.step()
-    return centres.detach()

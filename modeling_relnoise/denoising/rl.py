@@ -1,5 +1,7 @@
 """The reinforcement-learned selector of doi 10.12178/1001-0548.2023107, which follows Feng et al. 2018."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,161 +10,137 @@ from scipy.special import logit
 from torch import Tensor
 from torch.nn import functional
 
-from modeling_relnoise.data.corpus import Corpus
-from modeling_relnoise.denoising.base import Denoiser, Evidence, check_form
+from modeling_relnoise.denoising.base import Evidence, PairingError
+from modeling_relnoise.denoising.method import Method
+from modeling_relnoise.denoising.reinforce import (
+    deal_episodes,
+    mean_reward,
+    play,
+    policy_logits,
+    reinforce_loss,
+    total_reward,
+)
 from modeling_relnoise.models.arrays import distinct
 from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
 from modeling_relnoise.models.classifier import probabilities
 from modeling_relnoise.models.ragged import Ragged
 from modeling_relnoise.supervision.plan import Plan
 
-# A longer bag is played as several episodes, which bounds the steps that cannot run in parallel.
-EPISODE_LENGTH = 16
-# In the improved form, a sentence's score loses this much for the log of its gap,
-GAP_COST = 0.5
-# and this share of its rank is taken among the sentences with its labels.
-WITHIN_LABELS = 0.3
+UPDATE_RATE = {"paper": 0.01, "improved": 0.2}
+# In the improved form, the policy starts from this part of the sources' log-odds, and learns what to add.
+PRIOR_SAY = 0.5
+# Keeping a label pays if it is likelier than this.
+BREAK_EVEN = 0.6
 
 
 @dataclass
-class Selector(Denoiser):
-    """Keeps or rejects each positive sentence, bag by bag, by a policy that REINFORCE trains on the model's opinion.
+class Selector(Method):
+    """Keeps or rejects the positives, bag by bag, by a policy that REINFORCE trains.
 
     Attributes:
-        form: "paper" rewards the mean log-likelihood of the kept sentences, and drops the rest. "improved" rewards the
-            sum of their ranks above `break_even`, so that keeping only the easiest does not pay, and trains the rest
-            as no relation.
-        break_even: the rank, from 0 to 1, at which keeping a sentence starts to pay.
-        updates: policy updates before each round. The first round has three times as many, as pre-training.
+        updates: policy updates before each round. A new policy has three times as many, as pre-training.
         trajectories: samples for each episode; their mean reward is the baseline.
-        update_rate: how fast the policy that selects follows the one that learns.
+        learning_rate: the policy's.
+        update_rate: how fast the policy that selects follows the one that learns. Default: 0.01 in the paper's form,
+            where the extractor has such a slow copy too, and else 0.2.
     """
 
     name = "rl"
     head = "selection_policy"
-    form: str = "improved"
-    break_even: float = 0.27
     updates: int = 40
     trajectories: int = 3
     learning_rate: float = 0.02
-    update_rate: float = 0.01
+    update_rate: float | None = None
 
     def check(self, model: RelNoisePreTrainedModel) -> None:
-        check_form(self.form)
+        super().check(model)
+        if not model.vector_size:
+            raise PairingError("rl reads a vector for each pair, which the entailment model has not: use crossfit")
 
-    def plan(self, evidence: Evidence, previous: Plan) -> Plan:
-        corpus, head = evidence.corpus, evidence.model.get_submodule("denoising_head")
-        examples, episodes = deal_episodes(corpus.positives, corpus.bags, evidence.rng)
-        logits, vectors = map(torch.from_numpy, evidence.read(examples, "final_logits", "vectors"))
-        labels = torch.from_numpy(corpus.labels[examples])
-        likelihoods = probabilities(logits, evidence.model.config.multi_label).clamp(min=1e-6).log()
-        scores = (likelihoods * labels).sum(dim=1) / labels.sum(dim=1)
-        if self.form == "improved":
-            scores = self._gains(scores, corpus, examples)
-        states = functional.normalize(vectors - vectors.mean(dim=0), dim=1)
+    def plan_as_published(self, evidence: Evidence, previous: Plan) -> Plan:
+        corpus, model = evidence.corpus, evidence.model
+        plan = Plan.as_given(corpus)
+        if not self.is_ready(evidence):
+            return plan
+        # Its unit is whatever the model trains on, which for the joint model is a sentence with all its pairs.
+        units = model.predictor().processor.units_of(corpus, np.arange(len(corpus)))
+        first, owners = distinct(units[corpus.positives])
+        with _slow_copy(model, previous.memory.get("extractor"), 1 - (1 - self._rate) ** self.updates) as extractor:
+            logits, vectors = map(torch.from_numpy, evidence.read(corpus.positives, "logits", "vectors"))
+        labels, sentences = (
+            torch.from_numpy(corpus.labels[corpus.positives]),
+            Ragged(torch.from_numpy(np.bincount(owners))),
+        )
+        likelihoods = probabilities(logits, model.config.multi_label).clamp(min=1e-6).log()
+        scores = sentences.mean((likelihoods * labels).sum(dim=1, keepdim=True) / labels.sum(dim=1, keepdim=True))
+        leaders = corpus.positives[first]
+        keeping = self._select(evidence, sentences.mean(vectors), scores[:, 0], corpus.bags[leaders])
+        rejected = np.flatnonzero(np.isin(units, units[leaders[keeping <= 0.5]]))
+        return plan.drop(rejected, "rejected by the selector").remember(extractor=extractor)
 
-        weight, bias = head.get_buffer("weight").cpu(), head.get_buffer("bias").cpu()
-        updates = self.updates if previous.memory else 3 * self.updates
-        self._reinforce(weight, bias, states, scores, episodes, updates, evidence.rng)
-        head.load_state_dict({"weight": weight, "bias": bias})
+    def plan_improved(self, evidence: Evidence, previous: Plan, opinion: np.ndarray) -> Plan:
+        corpus, positives = evidence.corpus, evidence.corpus.positives
+        plan = Plan.by_bag(corpus)
+        if not self.is_ready(evidence):
+            return plan.distrust(corpus, positives, "weighed by the sources", opinion)
+        places, relations = np.nonzero(corpus.labels[positives])
+        vectors = torch.from_numpy(evidence.read(positives, "vectors")[0])
+        # A vector alone does not say which label is in question. Its product with that label's weights does.
+        weights = evidence.model.get_parameter("classifier.weight").detach().cpu().float()
+        states = vectors[places] * (weights - weights.mean(dim=0))[relations]
+        chances = torch.from_numpy(opinion[places, relations])
+        gains, prior = 2 * (chances - BREAK_EVEN), PRIOR_SAY * chances.logit(1e-3)
+        trust = np.zeros_like(opinion)
+        bags = distinct(corpus.bags[positives[places]], relations)[1]
+        trust[places, relations] = self._select(evidence, states, gains, bags, prior)
+        return plan.distrust(corpus, positives, "weighed by the selector", trust)
 
-        kept = play(states @ weight.T, bias, episodes, np.zeros((1, len(examples))))[0].numpy()
-        plan = Plan.as_given(corpus).remember(pretrained=True)
-        if self.form == "paper":
-            return plan.drop(examples[~kept], "rejected by the selector")
-        return plan.soften(examples[~kept], "rejected by the selector", trust=0)
-
-    def _gains(self, likelihoods: Tensor, corpus: Corpus, examples: np.ndarray) -> Tensor:
-        """What keeping each sentence earns. Ranking partly among its own labels spares the rare relations."""
-        scores = likelihoods.numpy() - GAP_COST * np.log1p(corpus.gaps[examples])
-        overall, within = ranks(scores, np.zeros_like(examples)), ranks(scores, corpus.label_sets[examples])
-        return torch.from_numpy(overall + WITHIN_LABELS * (within - overall) - self.break_even).float()
+    @property
+    def _rate(self) -> float:
+        return UPDATE_RATE[self.form] if self.update_rate is None else self.update_rate
 
     @torch.enable_grad()
-    def _reinforce(
-        self,
-        weight: Tensor,
-        bias: Tensor,
-        states: Tensor,
-        scores: Tensor,
-        episodes: Ragged,
-        updates: int,
-        rng: np.random.Generator,
-    ) -> None:
-        """Trains a copy of the policy on all episodes at once; `weight` and `bias` slowly follow it."""
+    def _select(
+        self, evidence: Evidence, vectors: Tensor, scores: Tensor, bags: np.ndarray, prior: Tensor | None = None
+    ) -> np.ndarray:
+        """Trains the head's policy on all episodes at once, and gives its probability of keeping each."""
+        head, rng = evidence.model.get_submodule("denoising_head"), evidence.rng
+        order, episodes = deal_episodes(np.arange(len(bags)), bags, rng)
+        centred = vectors[order] - vectors.mean(dim=0)
+        states = centred / centred.norm(dim=1).mean().clamp(min=1e-6)
+        offsets = functional.pad((torch.zeros(len(order)) if prior is None else prior[order])[:, None], (0, 1))
+        weight, bias = (head.get_buffer(name).to("cpu", copy=True) for name in ("weight", "bias"))
         learning = [weight.clone().requires_grad_(), bias.clone().requires_grad_()]
         optimizer = torch.optim.Adam(learning, self.learning_rate)
-        for _ in range(updates):
-            projected = states @ learning[0].T
+        for _ in range(self.updates if head.is_fitted else 3 * self.updates):
+            projected = states @ learning[0].T + offsets
             thresholds = logit(rng.random((self.trajectories, len(states))))
             kept = play(projected.detach(), learning[1].detach(), episodes, thresholds)
-            rewards = (mean_reward if self.form == "paper" else total_reward)(scores, kept, episodes)
+            rewards = (mean_reward if self.form == "paper" else total_reward)(scores[order], kept, episodes)
             optimizer.zero_grad()
             reinforce_loss(policy_logits(projected, learning[1], kept, episodes), kept, rewards, episodes).backward()
             optimizer.step()
             for slow, fast in zip((weight, bias), learning, strict=True):
-                slow.lerp_(fast.detach(), self.update_rate)
+                slow.lerp_(fast.detach(), self._rate)
+        head.load_state_dict({"weight": weight, "bias": bias})
+        projected = states @ weight.T + offsets
+        kept = play(projected, bias, episodes, np.zeros((1, len(states))))
+        return policy_logits(projected, bias, kept, episodes)[0].sigmoid().numpy()[np.argsort(order)]
 
 
-def deal_episodes(examples: np.ndarray, bags: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, Ragged]:
-    """The examples, shuffled within their bags, and the episodes that they form."""
-    examples = rng.permutation(examples)
-    examples = examples[np.argsort(bags[examples], kind="stable")]
-    places = np.arange(len(examples)) - np.searchsorted(bags[examples], bags[examples])
-    episodes = distinct(bags[examples], places // EPISODE_LENGTH)[1]
-    return examples, Ragged(torch.from_numpy(np.bincount(episodes)))
+@contextmanager
+def _slow_copy(model: RelNoisePreTrainedModel, slow: np.ndarray | None, rate: float) -> Iterator[np.ndarray]:
+    """Moves a flat copy of the weights towards the model's, and lends it to the model."""
+    parameters = [each.detach() for each in model.parameters()]
 
+    def load(flat: Tensor) -> None:
+        for parameter, part in zip(parameters, flat.split([each.numel() for each in parameters]), strict=True):
+            parameter.copy_(part.view_as(parameter))
 
-def play(projected: Tensor, bias: Tensor, episodes: Ragged, thresholds: np.ndarray) -> Tensor:
-    """[trajectory, sentence] actions: a sentence is kept if W . state + b exceeds its threshold.
-
-    The state is [own vector ; mean vector of those kept so far]. W is linear, so `projected`, each vector's product
-    with the two halves of W, is all that is needed. Step t decides for the t-th sentence of every episode.
-    """
-    own, remembered = (projected + torch.stack([bias, bias * 0])).numpy().T
-    starts, lengths = episodes.starts.numpy(), episodes.lengths.numpy()
-    kept = np.zeros(thresholds.shape, bool)
-    totals, counts = np.zeros((2, len(thresholds), len(starts)))
-    for step in range(lengths.max()):
-        live = np.flatnonzero(lengths > step)
-        now = starts[live] + step
-        kept[:, now] = keep = own[now] + totals[:, live] / np.maximum(counts[:, live], 1) > thresholds[:, now]
-        totals[:, live] += keep * remembered[now]
-        counts[:, live] += keep
-    return torch.from_numpy(kept)
-
-
-def policy_logits(projected: Tensor, bias: Tensor, kept: Tensor, episodes: Ragged) -> Tensor:
-    """W . state + b at every step of trajectories already played, in a form that has a gradient."""
-
-    def earlier_sum(values: Tensor) -> Tensor:
-        before = values.double().cumsum(dim=1) - values
-        return (before - before.index_select(1, episodes.spread(episodes.starts))).float()
-
-    return projected[:, 0] + earlier_sum(kept * projected[:, 1]) / earlier_sum(kept.float()).clamp(min=1) + bias
-
-
-def total_reward(scores: Tensor, kept: Tensor, episodes: Ragged) -> Tensor:
-    """[trajectory, episode]: the sum of the kept sentences' scores."""
-    return episodes.sum((scores * kept).T).T
-
-
-def mean_reward(scores: Tensor, kept: Tensor, episodes: Ragged) -> Tensor:
-    """[trajectory, episode]: the mean score of the kept sentences, or of all training sentences if none is kept."""
-    totals, counts = total_reward(scores, kept, episodes), episodes.sum(kept.T.float()).T
-    return torch.where(counts > 0, totals / counts, scores.mean())
-
-
-def reinforce_loss(logits: Tensor, kept: Tensor, rewards: Tensor, episodes: Ragged) -> Tensor:
-    """Every action shares its episode's reward, less the mean over the trajectories."""
-    advantages = (rewards - rewards.mean(dim=0)).index_select(1, episodes.rows)
-    surprise = functional.binary_cross_entropy_with_logits(logits, kept.float(), reduction="none")
-    return (advantages * surprise).sum() / rewards.numel()
-
-
-def ranks(scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Each score's rank within its group, from 0 to 1."""
-    order = np.lexsort((scores, groups))
-    places = np.empty(len(order))
-    places[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order]) + 0.5
-    return places / np.bincount(groups)[groups]
+    own = torch.cat([each.flatten() for each in parameters]).cpu()
+    moved = own if slow is None else torch.from_numpy(slow).lerp(own, rate)
+    load(moved)
+    try:
+        yield moved.numpy()
+    finally:
+        load(own)

@@ -22,6 +22,7 @@ class RelNoiseConfig(PreTrainedConfig):
 
     Args:
         format_version: the layout of the saved files. An older one is upgraded as it loads; a newer one is refused.
+        preset: "paper" for a model as its paper has it, which then trains as the paper does too.
         entity_types: the types that the model knows. Any other is read as the unknown type.
         threshold: a relation is reported when its score is over this.
         calibration_scale: the last step to a score multiplies the logits by this,
@@ -49,6 +50,7 @@ class RelNoiseConfig(PreTrainedConfig):
     keys_to_ignore_at_inference: ClassVar = ["hidden_states", "attentions", "vectors", "name_logits", "divergence"]
 
     format_version: int = FORMAT_VERSION
+    preset: str | None = None
     entity_types: list[str] = field(default_factory=list)
     threshold: float = 0.5
     calibration_scale: float = 1.0

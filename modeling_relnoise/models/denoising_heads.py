@@ -21,6 +21,10 @@ class ClusterCentres(nn.Module):
     def reset_parameters(self) -> None:
         nn.init.zeros_(self.centres)
 
+    @property
+    def is_fitted(self) -> bool:
+        return bool(self.centres.any())
+
 
 class AttentionGuide(nn.Module):
     """ARNOR's regulariser: beta times the cross-entropy of the attention a against the guide m."""
@@ -32,7 +36,9 @@ class AttentionGuide(nn.Module):
         self.register_buffer("beta", torch.empty(()))
 
     def reset_parameters(self) -> None:
-        nn.init.ones_(self.beta)
+        nn.init.zeros_(self.beta)
+
+    is_fitted = False
 
     def forward(self, divergence: Tensor) -> Tensor:
         # KL(m || a) is that cross-entropy less the entropy of m, a constant.
@@ -53,6 +59,10 @@ class SelectionPolicy(nn.Module):
     def reset_parameters(self) -> None:
         nn.init.zeros_(self.weight)
         nn.init.zeros_(self.bias)
+
+    @property
+    def is_fitted(self) -> bool:
+        return bool(self.weight.any())
 
 
 DENOISING_HEADS = {

@@ -28,6 +28,7 @@ class BiLSTMConfig(PairConfig):
     model_type = "relnoise-bilstm"
     choices: ClassVar = {**PairConfig.choices, "pooling": ("attention", "max")}
 
+    word_size: int = 200
     trainable_words: int = 20_000
     word_rate: float = 0.3
     word_dropout: float = 0.1

@@ -17,7 +17,9 @@ from modeling_relnoise.models.schema import InputError
 logger = logging.getLogger(__name__)
 
 _ARRAYS = ("targets", "weights", "guided", "reasons")
-_NOTES = ("reason_texts", "memory", "round")
+_MEMORY = "memory."
+# An example that would count for less than this is not worth its time.
+LEAST_TRUST = 0.25
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Plan:
         weights: each example's share in the loss; 0 drops it.
         guided: whether its attention is regularised.
         reasons: why it is as it is, as an index into `reason_texts`.
-        memory: whatever JSON the denoiser needs in its next round.
+        memory: whatever JSON or arrays the denoiser needs in its next round.
         round: the round that the plan was made for.
 
     Example:
@@ -80,6 +82,13 @@ class Plan:
         targets[:, 0] = 1 - targets[:, 1:].max(axis=1)
         return self.change(examples, reason, targets=targets)
 
+    def distrust(self, corpus: Corpus, examples: np.ndarray, reason: str, trust: np.ndarray) -> "Plan":
+        """`soften`, for [example, relation] trust. Where some relation must hold, they count for less instead."""
+        if not corpus.is_closed_set:
+            return self.soften(examples, reason, trust)
+        kept = trust.max(axis=1, where=corpus.labels[examples], initial=0)
+        return self.change(examples, reason, weights=self.weights[examples] * np.where(kept < LEAST_TRUST, 0, kept))
+
     def remember(self, **memory: Any) -> "Plan":
         return replace(self, memory=self.memory | memory)
 
@@ -114,14 +123,21 @@ class Plan:
         return {"kept": len(dropped) - sum(counts.values()), **counts}
 
     def save(self, path: Path) -> None:
-        notes = {name: json.dumps(getattr(self, name)) for name in _NOTES}
-        save_file({name: getattr(self, name) for name in _ARRAYS}, path, notes)
+        arrays = {name: getattr(self, name) for name in _ARRAYS}
+        remembered = {name: value for name, value in self.memory.items() if isinstance(value, np.ndarray)}
+        arrays |= {_MEMORY + name: np.ascontiguousarray(value) for name, value in remembered.items()}
+        memory = {name: value for name, value in self.memory.items() if name not in remembered}
+        notes = {"reason_texts": self.reason_texts, "memory": memory, "round": self.round}
+        save_file(arrays, path, {name: json.dumps(value) for name, value in notes.items()})
 
     @classmethod
     def load(cls, path: Path) -> "Plan":
         with safe_open(path, "numpy") as file:
             notes = {name: json.loads(text) for name, text in file.metadata().items()}
-            return cls(**{name: file.get_tensor(name).copy() for name in _ARRAYS}, **notes)
+            arrays = {name: file.get_tensor(name).copy() for name in file.keys()}  # noqa: SIM118
+        own = {name: arrays.pop(name) for name in _ARRAYS}
+        notes["memory"] |= {name.removeprefix(_MEMORY): array for name, array in arrays.items()}
+        return cls(**own, **notes)
 
 
 def _check_range(name: str, values: ArrayLike, most: float) -> None:

@@ -11,7 +11,7 @@ from tqdm.auto import tqdm
 from modeling_relnoise import processes
 from modeling_relnoise.models.claims import Claim
 from modeling_relnoise.models.modeling_entailment import UNTRAINED_SCALE
-from modeling_relnoise.supervision.precision import quick_precision
+from modeling_relnoise.models.precision import quick_precision
 from modeling_relnoise.supervision.teacher import Teacher
 
 ROUNDS, BATCH_SIZE, LEARNING_RATE = 4, 8, 5e-5

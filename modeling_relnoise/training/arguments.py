@@ -51,7 +51,7 @@ class RelNoiseTrainingArguments(TrainingArguments):
 
     denoiser: str | None = _flag(None, "none, dcre, arnor, rl, crossfit or random. Default: from the model's recipe.")
     denoiser_settings: dict | str | None = field(default=None, metadata={"help": "Its settings, as a JSON object."})
-    negatives_per_positive: float = _flag(1.0, "Each round draws this many no-relation examples for each positive.")
+    negatives_per_positive: float | None = _flag(None, "No-relation examples that a round draws for each positive.")
     balance: float | None = _flag(None, "From 0 to 1: how far rare relations are drawn more often.")
     derived_negatives: float | None = _flag(None, "The share of positives turned into denials and mere mentions.")
     target_precision: float | None = _flag(None, "Save the lowest threshold that gives this on the validation data.")
@@ -132,7 +132,7 @@ def own_arguments(given: TrainingArguments | None, recipe: Recipe) -> Any:
             logger.info("The stock learning rate is for Transformers; this model takes %s.", recipe.learning_rate)
             args.learning_rate = None
     args.denoiser = args.denoiser or recipe.denoiser
-    for name in ("learning_rate", "weight_decay", "balance", "derived_negatives"):
+    for name in ("learning_rate", "weight_decay", "negatives_per_positive", "balance", "derived_negatives"):
         if getattr(args, name) is None:
             setattr(args, name, getattr(recipe, name))
     if recipe.max_rounds == 1 and not args.num_train_epochs and args.eval_strategy == "epoch":

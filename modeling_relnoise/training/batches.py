@@ -127,8 +127,8 @@ class RoundBatches(torch.utils.data.Dataset):
         """The units to train on, and the sizes of the groups that consecutive ones form."""
         corpus = self.corpus
         if self.processor.reads_sentences:
-            # A sentence whose pairs are all dropped still teaches its entities.
-            sentences = self.processor.units(corpus)
+            dropped = np.setdiff1d(corpus.sentences, corpus.sentences[plan.weights > 0])
+            sentences = np.setdiff1d(self.processor.units(corpus), dropped)
             return sentences, np.ones(len(sentences), np.int64)
         examples = rng.permutation(np.flatnonzero((plan.weights > 0) & self._informative))
         if self.sampling.balance and not self.bagged:

@@ -21,13 +21,15 @@ from modeling_relnoise.hub.word_vectors import load_word_vectors
 from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
 from modeling_relnoise.models.columns import Categorical, Columns
 from modeling_relnoise.models.modeling_entailment import EntailmentForEntityPairClassification
+from modeling_relnoise.models.modeling_joint import JointForRelationExtraction
 from modeling_relnoise.models.pair_model import PairModel
 from modeling_relnoise.models.processing import RelNoiseProcessor
 from modeling_relnoise.models.schema import NO_RELATION, InputError, Wording
 from modeling_relnoise.supervision.templates import Templates, read_templates
 from modeling_relnoise.training.calibration import UNCALIBRATED
 from modeling_relnoise.training.entailment_building import fitted_model, zero_shot_model
-from modeling_relnoise.training.recipes import pair_settings
+from modeling_relnoise.training.papers import preset_settings
+from modeling_relnoise.training.recipes import joint_settings, pair_settings
 from modeling_relnoise.training.schema_learning import learned_wordings, pairs_cross_sentences
 from modeling_relnoise.training.vocabulary import Vocabulary, of_backbone, of_saved_model, of_vectors
 
@@ -40,7 +42,7 @@ _FROM_THE_DATA = {
     "denoising_head",
     "entailment_label",
 }
-_MAY_BE_ZERO = {"trainable_words", "context_tokens", "graph_layers", "hidden_classifier_size"}
+_MAY_BE_ZERO = {"trainable_words", "context_tokens", "graph_layers", "hidden_classifier_size", "span_size"}
 _WORD_TABLES = ("embedder.vectors", "embedder.adjustments")
 
 
@@ -67,6 +69,7 @@ def build_model(
         negative_label: the label that means no relation, if it is no common spelling of that; "NA" if none does.
         templates: each relation as a sentence, in a JSON file or a dict. The model stores them.
         settings: fields of the model's config or arguments of its processor. They win over what the data suggests.
+            `preset="paper"` gives the model as its paper has it.
 
     Returns:
         The model and its processor.
@@ -80,7 +83,8 @@ def build_model(
     if sum(not is_off(source) for source in (saved and model, word_vectors, backbone)) > 1:
         raise InputError("give only one of a saved model, word vectors and a backbone: each brings its own words")
     model_class = type(saved) if saved else MODELS[str(model)]
-    config, windows = _split_settings(settings, model_class)
+    preset = preset_settings(model_class.config_class.model_type, settings.get("preset"))
+    config, windows = _split_settings(preset | settings, model_class)
     wordings, entails = read_templates(templates), model_class is EntailmentForEntityPairClassification
     if entails and not is_off(word_vectors):
         raise InputError("the entailment model has its own words, and takes no word vectors")
@@ -114,7 +118,9 @@ def build_model(
         corpus = Corpus.of_words(records)
         teacher = fitted_model(model if saved else backbone, corpus, learn_from(corpus), from_data | config, described)
         return teacher, teacher.predictor().processor
-    words = _vocabulary(saved, word_vectors, backbone, columns.texts.values, config.get("word_size"))
+    from_hub = not Path(word_vectors or DEFAULT_MODEL).is_file() and not is_off(word_vectors or DEFAULT_MODEL)
+    size = config.get("word_size", model_class.config_class.word_size if from_hub else None)
+    words = _vocabulary(saved, word_vectors, backbone, columns.texts.values, size)
     processor = model_class.processor_class(
         words.tokenizer,
         list(from_data["label2id"]),
@@ -124,13 +130,16 @@ def build_model(
         **windows,
     )
     corpus = Corpus.read(columns, processor)
-    processor.templates = learn_from(corpus)
+    # The papers rule out no relation by its types.
+    processor.templates = wordings if preset else learn_from(corpus)
     defaults = saved.config.to_dict() if saved else {}
     if saved and saved.config.relations != processor.relations:
         defaults |= UNCALIBRATED
     if not saved and issubclass(model_class, PairModel):
         name_weight = model_class.config_class.name_weight
         defaults = pair_settings(corpus, name_weight, words.from_scratch)
+    if issubclass(model_class, JointForRelationExtraction):
+        defaults = joint_settings(corpus, defaults, bool(backbone))
     built = model_class(model_class.config_class(**defaults | from_data | words.settings | config))
     if saved:
         _inherit(built, saved)

@@ -10,6 +10,8 @@ from modeling_relnoise.models.classifier import RULED_OUT, relation_loss
 SCALE_SPREAD, SHARED_SPREAD, OWN_SPREAD = 0.2, 2.0, 0.3
 STEPS = 60
 KEPT_F1 = 0.8
+# Distant labels list only some of a sentence's entities, so they cannot show the wrong triples among the others.
+LEAST_FOR_TRIPLES = 0.6
 UNCALIBRATED = {"calibration_scale": 1.0, "calibration_offsets": [], "rivalry": {}}
 
 
@@ -45,15 +47,16 @@ def fit_calibration(
     return scale.item(), offsets.tolist()
 
 
-def cautious_threshold(scores: np.ndarray, gold: np.ndarray) -> float:
-    """The best cut, but not under half its F1, which is where calibrated scores have it (Lipton et al. 2014).
+def cautious_threshold(scores: np.ndarray, gold: np.ndarray, least: float = 0) -> float:
+    """The best cut, but not under `least`, or half its F1, where calibrated scores have it (Lipton et al. 2014).
 
     Wrong labels that are left in the validation data would reward a lower one. A barely trained model's scores are not
     spread enough for that rule, which would then cost most of its F1.
     """
     threshold = best_threshold(scores, gold)
-    floor = _f1(scores > threshold, gold) / 2
-    return max(threshold, floor) if _f1(scores > floor, gold) >= KEPT_F1 * 2 * floor else threshold
+    best = _f1(scores > threshold, gold)
+    floor = max(best / 2, least)
+    return max(threshold, floor) if _f1(scores > floor, gold) >= KEPT_F1 * best else threshold
 
 
 def _f1(said: np.ndarray, gold: np.ndarray) -> float:

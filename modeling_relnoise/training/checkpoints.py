@@ -54,15 +54,14 @@ class Checkpoints(TrainerCallback):
         self.best: Best | None = None
 
     def before_evaluation(self, args: TrainingArguments, state: TrainerState) -> None:
-        # Validation labels are often as noisy as the training labels, and would favour a model that has not denoised.
-        if not self.rounds.denoising(state) or (args.load_best_model_at_end and self.best is None):
+        if not self.rounds.may_be_kept(state) or (args.load_best_model_at_end and self.best is None):
             state.best_metric = None
 
     def on_evaluate(
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, metrics: dict, **_: Any
     ) -> None:
         value = metrics.get("eval_" + str(args.metric_for_best_model).removeprefix("eval_"))
-        if value is None or not args.load_best_model_at_end or not self.rounds.denoising(state):
+        if value is None or not args.load_best_model_at_end or not self.rounds.may_be_kept(state):
             return
         # A tie goes to the later model: on easy data the metric soon reaches its ceiling, and that one is surer.
         sign = 1 if args.greater_is_better else -1

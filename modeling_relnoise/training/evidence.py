@@ -17,6 +17,7 @@ class ModelEvidence:
     model: RelNoisePreTrainedModel
     rng: np.random.Generator
     validation_f1: list[float] = field(default_factory=list)
+    progress: float = 0.0
 
     def read(self, examples: np.ndarray, *outputs: str) -> tuple[np.ndarray, ...]:
         predictor, corpus = self.model.predictor(), self.corpus

@@ -10,10 +10,14 @@ from modeling_relnoise.models.configuration import RelNoiseConfig
 from modeling_relnoise.models.modeling_joint import JointConfig
 from modeling_relnoise.models.pair_model import PairConfig
 from modeling_relnoise.models.priors import distance_prior
+from modeling_relnoise.training.papers import PAPERS
 
 # Where more of the labels than this follow from the two names, a model would learn the names and not the sentence.
 MEMORABLE_SHARE = 0.25
 HIDDEN_SLOPE = 1.5
+SPAN_SIZE, LONGEST_SPAN = 64, 20
+# Fewer entities inside others than this are taken for slips of the labelling.
+NESTED_SHARE = 0.002
 
 
 class Recipe(NamedTuple):
@@ -26,6 +30,7 @@ class Recipe(NamedTuple):
     max_rounds: int = 25
     weight_decay: float = 0.0
     denoiser: str = "crossfit"
+    negatives_per_positive: float = 1.0
     balance: float = 0.5
     derived_negatives: float = 0.3
     # For a slow model: the most examples in a round, and the most records to validate on.
@@ -41,7 +46,7 @@ class Recipe(NamedTuple):
 # A model that is not listed takes the defaults, which are PCNN's.
 RECIPES = {
     "relnoise-bilstm": Recipe(learning_rate=5e-3, batch_size=64, steps=4000, max_rounds=35, weight_decay=0.15),
-    "relnoise-joint": Recipe(batch_size=16, steps=5000, max_rounds=50, denoiser="none"),
+    "relnoise-joint": Recipe(batch_size=16, steps=5000, max_rounds=50),
     "relnoise-entailment": Recipe(
         1e-2, 8, steps=1000, min_rounds=1, max_rounds=3, most_examples=8000, most_validated=500, bf16=True
     ),
@@ -51,8 +56,25 @@ RECIPES = {
 def recipe_for(config: RelNoiseConfig) -> Recipe:
     recipe = RECIPES.get(config.model_type, Recipe())
     if config.backbone and isinstance(config, PairConfig | JointConfig):
-        return Recipe(1e-3, recipe.batch_size // 2, steps=1100, min_rounds=2, max_rounds=15, denoiser=recipe.denoiser)
-    return recipe
+        steps = 2000 if isinstance(config, JointConfig) else 1100
+        recipe = Recipe(1e-3, recipe.batch_size // 2, steps, min_rounds=2, max_rounds=15, bf16=True)
+    if isinstance(config, JointConfig) and not config.distant_labels:
+        # Sentences with all their entities and relations marked one by one are people's work, with little to mend.
+        recipe = recipe._replace(denoiser="none")
+    return recipe._replace(**PAPERS[config.model_type].training) if config.preset else recipe
+
+
+def joint_settings(corpus: Corpus, saved: dict[str, Any], has_backbone: bool) -> dict[str, Any]:
+    """The config fields of a joint model that is new, or that has the `saved` ones."""
+    spans = np.unique(corpus.mentions.tokens, axis=0)
+    starts, ends = spans.T
+    overlapping = starts[1:] < np.maximum.accumulate(ends)[:-1]
+    longest = min(int(np.quantile(ends - starts, 0.999, method="higher")) + 1, LONGEST_SPAN)
+    nested = bool(overlapping.sum() > NESTED_SHARE * len(spans))
+    on_backbone = {"backbone_shortcut": True, "dropout": 0.2} if has_backbone else {}
+    shapes = saved or {"span_size": SPAN_SIZE, "longest_span": longest, **on_backbone}
+    distant = corpus.share_labelled_by_pair > MEMORABLE_SHARE
+    return shapes | {"nested_entities": nested or saved.get("nested_entities", False), "distant_labels": distant}
 
 
 def pair_settings(corpus: Corpus, name_weight: float, from_scratch: bool) -> dict[str, Any]:

@@ -30,16 +30,15 @@ class Rounds(TrainerCallback):
     def steps_per_round(self, args: TrainingArguments) -> int:
         return self.batches.steps_per_round(args.gradient_accumulation_steps)
 
-    def denoising(self, state: TrainerState) -> bool:
-        """Whether the warm-up is over."""
-        return self.plan.round >= self.denoiser.first_round(state.num_train_epochs)
+    def may_be_kept(self, state: TrainerState) -> bool:
+        return self.plan.round >= self.denoiser.first_kept_round(state.num_train_epochs)
 
     def on_epoch_begin(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
         current = state.global_step // self.steps_per_round(args)
         # A run resumed in mid-round has its plan already.
         if self.plan.round != current:
             self.plan = replace(self.plan, round=current)
-            if self.denoising(state):
+            if current >= self.denoiser.first_round(state.num_train_epochs):
                 self.plan = replace(self._next_plan(args, state), round=current)
                 if (head := self.batches.model.denoising_head) is not None:
                     processes.agree_on_buffers(head)
@@ -66,7 +65,7 @@ class Rounds(TrainerCallback):
         corpus, model = self.batches.corpus, self.batches.model
         history = [entry["eval_f1"] for entry in state.log_history if "eval_f1" in entry]
         rng = np.random.default_rng([args.seed, self.plan.round, 1])
-        evidence = ModelEvidence(corpus, model, rng, history)
+        evidence = ModelEvidence(corpus, model, rng, history, self.plan.round / state.num_train_epochs)
         # Whether a plan is computed or loaded from a checkpoint, training must draw the same random numbers.
         devices = [] if model.device.type == "cpu" else [model.device]
         with torch.random.fork_rng(devices, device_type=model.device.type):

@@ -31,7 +31,7 @@ def identify_run(args: RelNoiseTrainingArguments, rounds: Rounds, validation: Co
         "model settings": _digest([config.model_type, settings, batches.processor.to_dict()]),
         "denoiser": _digest([rounds.denoiser.title, rounds.denoiser.settings]),
         "batch size": [args.per_device_train_batch_size, args.gradient_accumulation_steps],
-        "negatives_per_positive": str(float(args.negatives_per_positive)),
+        "negatives_per_positive": str(float(batches.sampling.negatives_per_positive)),
         "sampling": [float(batches.sampling.balance), float(batches.sampling.derived_negatives)],
         "number of processes": args.world_size,
         "seed": args.seed,

@@ -24,14 +24,14 @@ from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
 from modeling_relnoise.models.classifier import eligible_scores, probabilities
 from modeling_relnoise.models.examples import Examples
 from modeling_relnoise.models.modeling_pcnn import PCNNForEntityPairClassification
+from modeling_relnoise.models.precision import quick_precision
 from modeling_relnoise.models.processing import Batch, RelNoiseProcessor
 from modeling_relnoise.models.schema import InputError
 from modeling_relnoise.supervision.plan import Plan
-from modeling_relnoise.supervision.precision import quick_precision
 from modeling_relnoise.training import checkpoints, migration
 from modeling_relnoise.training.arguments import own_arguments
 from modeling_relnoise.training.batches import RoundBatches, Sampling
-from modeling_relnoise.training.calibration import UNCALIBRATED, cautious_threshold, fit_calibration
+from modeling_relnoise.training.calibration import LEAST_FOR_TRIPLES, UNCALIBRATED, cautious_threshold, fit_calibration
 from modeling_relnoise.training.card_facts import record_on_card
 from modeling_relnoise.training.cuda_graphs import GraphedSteps
 from modeling_relnoise.training.loop import BatchTrainer
@@ -91,7 +91,7 @@ class RelNoiseTrainer(Publishing, BatchTrainer):
             raise InputError("give a train_dataset; `relnoise evaluate` and the pipeline need no Trainer")
         recipe = self.recipe = recipe_for(model.config)
         args = own_arguments(args, recipe)
-        self.denoiser = denoiser or build_denoiser(args.denoiser, args.denoiser_settings or {})
+        self.denoiser = denoiser or build_denoiser(args.denoiser, args.denoiser_settings or {}, model.config.preset)
         self.denoiser.check(model)
         model.processor = self.processing_class = processing_class or model.predictor().processor
         if args.target_precision and eval_dataset is None:
@@ -236,12 +236,14 @@ class RelNoiseTrainer(Publishing, BatchTrainer):
     def _begin_run(self, checkpoint: Path | None) -> checkpoints.Checkpoints:
         model, args = self.model, self.args
         if checkpoint and checkpoints.format_of(checkpoint) == 1:
+            # Its optimiser holds every weight, so none is frozen.
             migration.adopt_model(checkpoint, model, self.processing_class)
             # It drew its examples evenly, and a round must keep its length.
             args.balance = args.derived_negatives = 0.0
             self._prepare_data(model, args, self.train_dataset, self.eval_dataset)
-        elif self.denoiser.head:
-            model.set_denoising_head(self.denoiser.head)
+        else:
+            model.set_denoising_head(self.denoiser.head or model.config.denoising_head)
+            model.freeze()
         self.denoiser.prepare(model, self.corpus)
         self.rounds.plan, self.validation_metrics = self.rounds.first_plan, {}
 
@@ -253,7 +255,6 @@ class RelNoiseTrainer(Publishing, BatchTrainer):
         if self.is_world_process_zero():
             checkpoints.clear(Path(args.output_dir), up_to=checkpoint)
         processes.agree_on_buffers(model)
-        model.freeze()
         model.config.update(UNCALIBRATED)
         if len(absent_labels(model, self.corpus)):
             self._rehearsal = Rehearsal(model, self.processing_class, self.corpus, args.seed)
@@ -292,12 +293,15 @@ class RelNoiseTrainer(Publishing, BatchTrainer):
         logits = self.model.calibrated(torch.from_numpy(logits))
         if config.closed_set and not config.multi_label:
             return 0.0, logits.numpy()
-        if not predictor.needs_entities:
+        if predictor.needs_entities:
+            rivalry = fit_rivalry(predictor, self.validation, self.train_dataset, targets)
+            config.rivalry = processes.agreed(rivalry._asdict() if rivalry else {})
+        elif not (noisy and config.distant_labels):
             return None, logits.numpy()
-        rivalry = fit_rivalry(predictor, self.validation, self.train_dataset, targets)
-        config.rivalry = processes.agreed(rivalry._asdict() if rivalry else {})
         eligible = eligible_scores(probabilities(logits, config.multi_label).numpy(), config.multi_label)
-        return (cautious_threshold if noisy else best_threshold)(eligible[:, 1:], targets[:, 1:] >= 0.5), logits.numpy()
+        scores, gold = eligible[:, 1:], targets[:, 1:] >= 0.5
+        least = 0 if predictor.needs_entities else LEAST_FOR_TRIPLES
+        return cautious_threshold(scores, gold, least) if noisy else best_threshold(scores, gold), logits.numpy()
 
     def _score(self, labelled: LabelledSet, threshold: float | None, logits: Any = None) -> dict[str, float]:
         figures = labelled.evaluate(self.model.predictor(), threshold, logits).metrics

@@ -2,8 +2,9 @@ import json
 import re
 
 import pytest
-from support import CLEAN, UNSEEN
+from support import UNSEEN
 
+from modeling_relnoise.data.invented import invented_records
 from modeling_relnoise.data.writing import write_jsonl
 from modeling_relnoise.training.comparison import markdown_table
 from relnoise_cli import main
@@ -18,7 +19,7 @@ def test_the_table_gives_means_and_ranges():
 
 
 def test_compare_adds_both_controls_and_skips_what_cannot_pair(tmp_path, capsys):
-    write_jsonl(CLEAN, train := tmp_path / "train.jsonl")
+    write_jsonl(invented_records(500)[0], train := tmp_path / "train.jsonl")
     write_jsonl(UNSEEN, test := tmp_path / "test.jsonl")
     flags = "--models pcnn --denoisers arnor rl --seeds 1 2 --num_train_epochs 2 --disable_tqdm true"
     main(

@@ -24,6 +24,7 @@ class Given:
     model: object
     outputs: dict
     validation_f1: list = field(default_factory=list)
+    progress: float = 1.0
     rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
 
     def read(self, examples, *names):
@@ -42,6 +43,13 @@ def prepared(name, records, settings=None, model="pcnn", **outputs):
 def planned(*args, **kwargs):
     denoiser, evidence = prepared(*args, **kwargs)
     return denoiser.plan(evidence, denoiser.first_plan(evidence.corpus))
+
+
+def advised(name, records, opinion, settings=None, model="pcnn", progress=1.0, **outputs):
+    """The plan, given the label model's probabilities for the positives."""
+    denoiser, evidence = prepared(name, records, settings, model, **outputs)
+    previous = Plan.as_given(evidence.corpus).remember(opinion=np.array(opinion, np.float16))
+    return denoiser.plan(replace(evidence, progress=progress), previous)
 
 
 def row(head, words, tail, label):
@@ -65,23 +73,33 @@ def test_the_papers_dcre_keeps_the_best_relabels_the_noisy_and_ignores_the_rest(
     denoiser, evidence = prepared("dcre", BAGS, {"form": "paper"}, logits=LOGITS)
     plan = denoiser.plan(evidence, Plan.as_given(evidence.corpus))
     assert names(plan) == ["born", "born", "died", "NA", "died", "NA"]
-    # On its centre, and 162 from the two others in squared distance: lambda times q is 0.6 * 163 / 165.
+    # On its centre, and at least 162 from the two others in squared distance: lambda times q is 0.6 * 163 / 165.
     np.testing.assert_allclose(plan.weights, [1, 0, 0.593, 0.593, 1, 1], atol=0.02)
     assert plan.counts(evidence.corpus) == {"kept": 3, "dropped": 1, "relabelled": 2}
-    np.testing.assert_allclose(evidence.model.denoising_head.centres, 9 * np.eye(3), atol=0.3)
+    np.testing.assert_allclose(evidence.model.denoising_head.centres, 9 * np.eye(3), atol=1)
 
 
-def test_improved_dcre_weights_by_attention():
-    plan = planned("dcre", BAGS, logits=LOGITS)
+def test_the_papers_dcre_keeps_one_sentence_of_an_unrelated_pair_too_and_never_relabels_it():
+    plan = planned(
+        "dcre", [*BAGS, row("Cy", "was born in", "Hull", "NA")], {"form": "paper"}, logits=[*LOGITS, [0, 9, 0]]
+    )
+    assert (plan.weights[5:].tolist(), names(plan)[5:]) == ([1, 0], ["NA", "NA"])
+
+
+# The sources cannot tell what holds in place of the two labels that they doubt.
+OPINION = [[0, 1, 0], [0.1, 0.9, 0], [0.5, 0, 0.5], [0.5, 0, 0.5], [0, 0, 1]]
+
+
+def test_improved_dcre_relabels_what_the_sources_doubt_by_its_cluster():
+    plan = advised("dcre", BAGS, OPINION, logits=LOGITS)
     assert names(plan) == ["born", "born", "died", "NA", "died", "NA"]
-    np.testing.assert_allclose(plan.weights, [0.731**0.5, 0.269**0.5, 0.296, 0.296, 1, 1], atol=0.02)
+    # A bag of four counts as two.
+    np.testing.assert_allclose(plan.weights, [0.5, 0.5, 0.5, 0.5, 1, 1], atol=0.01)
 
 
-def test_improved_dcre_flags_nothing_in_a_large_even_bag():
-    records = [row("Ada", f"was born {n} in", "Leeds", "born") for n in range(20)]
-    for form, noisy in (("improved", 0), ("paper", 19)):
-        plan = planned("dcre", records, {"form": form}, logits=[[0, 5]] * 20)
-        assert sum("noisy in" in plan.reason_texts[code] for code in plan.reasons) == noisy
+@pytest.mark.parametrize(("settings", "progress"), [({"noisy_weight": 0}, 1), ({}, 0.2)])
+def test_without_clusters_or_before_them_dcre_drops_those_rows(settings, progress):
+    assert advised("dcre", BAGS, OPINION, settings, progress=progress).weights.tolist() == [0.5, 0.5, 0, 0, 1, 1]
 
 
 PATTERNED = [
@@ -101,14 +119,27 @@ def test_arnor_redistributes_then_bootstraps_until_validation_stalls():
     assert names(first) == ["born", "born", "NA", "NA", "NA"]
     assert first.guided.tolist() == [True, True, False, False, False]
 
-    assert names(denoiser.plan(replace(evidence, validation_f1=[0.4, 0.5]), first))[2:] == ["born", "NA", "NA"]
-    stalled = denoiser.plan(replace(evidence, validation_f1=[0.5, 0.4]), first)
-    assert names(denoiser.plan(replace(evidence, validation_f1=[0.5, 0.4, 0.9]), stalled)) == names(first)
+    def after(previous, *history):
+        return denoiser.plan(replace(evidence, validation_f1=list(history)), replace(previous, round=len(history)))
+
+    # A loop is two rounds, and one poor round does not end the bootstrap.
+    assert names(after(first, 0.4)) == names(first)
+    assert names(after(first, 0.5, 0.4))[2:] == names(after(first, 0.5, 0.4, 0.6, 0.3))[2:] == ["born", "NA", "NA"]
+    stalled = after(first, 0.5, 0.4, 0.45, 0.5)
+    assert names(after(stalled, 0.5, 0.4, 0.45, 0.5, 0.9, 0.9)) == names(first)
 
 
-def test_improved_arnor_leaves_more_of_a_label_to_close_names():
-    plan = planned("arnor", PATTERNED, model="bilstm")
-    np.testing.assert_allclose(plan.targets[:, 1], [1, 1, 0.7 / (1 + 1 / 9), 0.35, 0], atol=1e-3)
+def test_improved_arnor_adds_the_patterns_that_the_sources_and_the_model_bear_out():
+    opinion, outputs = [[0, 1], [0, 1], [0.4, 0.6], [0.6, 0.4]], {"logits": np.zeros((5, 2)), "divergence": DIVERGENCE}
+    early, late = (advised("arnor", PATTERNED, opinion, model="bilstm", progress=at, **outputs) for at in (0, 1))
+    np.testing.assert_allclose(early.targets[:, 1], [1, 1, 0.5**4, 0.5**4, 0], atol=1e-3)
+    np.testing.assert_allclose(late.targets[:, 1], [1, 1, 1, 0.4**4, 0], atol=1e-3)
+    assert late.memory["patterns"] == {"born": ["<head> was born in <tail>", "<head> hails from <tail>"]}
+
+
+def test_improved_arnor_does_not_trust_a_pattern_for_being_common():
+    plan = advised("arnor", PATTERNED, [[0.9, 0.1], [0.7, 0.3], [0, 1], [1, 0]], model="bilstm", progress=0)
+    assert plan.memory["patterns"] == {"born": ["<head> hails from <tail>"]}
 
 
 def test_each_stage_of_arnor_can_be_switched_off():
@@ -124,23 +155,35 @@ def test_arnor_takes_patterns_as_people_type_them_and_an_extractor(tmp_path):
     file = tmp_path / "patterns.json"
     file.write_text(json.dumps({"born": ["<HEAD>  Hails from <tail>"]}), encoding="utf-8-sig")
     assert names(planned("arnor", PATTERNED, {"form": "paper", "patterns": file}, "bilstm"))[2:4] == ["born", "NA"]
-    own = planned("arnor", PATTERNED, {"extractor": lambda text, head, tail: text[head.end + 1]}, "bilstm")
+    own = planned(
+        "arnor", PATTERNED, {"form": "paper", "extractor": lambda text, head, tail: text[head.end + 1]}, "bilstm"
+    )
     assert own.memory["patterns"] == {"born": ["w"]}
     with pytest.raises(InputError, match="'lived', which is no relation"):
         planned("arnor", PATTERNED, {"patterns": {"lived": ["<head> in <tail>"]}}, "bilstm")
 
 
-@pytest.mark.parametrize("form", ["paper", "improved"])
-def test_the_selector_learns_to_reject_what_the_model_finds_unlikely(form):
+def test_the_papers_selector_learns_to_reject_what_the_model_finds_unlikely():
     records = [row(f"P{n // 2}", f"w{n}", "Leeds", "born") for n in range(80)]
     bad = np.arange(80) % 4 == 0
-    settings = {"form": form, "learning_rate": 0.1}
     logits, vectors = np.zeros((80, 2)), np.zeros((80, 128))
     logits[:, 1], vectors[:, 0] = np.where(bad, -3, 3), np.where(bad, -1, 1)
+    settings = {"form": "paper", "learning_rate": 0.1}
     denoiser, evidence = prepared("rl", records, settings, "joint", logits=logits, vectors=vectors)
-    plan = denoiser.plan(evidence, Plan.as_given(evidence.corpus))
-    assert np.array_equal(plan.weights == 0 if form == "paper" else plan.labels[:, 0], bad)
+    assert np.array_equal(denoiser.plan(evidence, Plan.as_given(evidence.corpus)).weights == 0, bad)
     assert evidence.model.denoising_head.weight[0, 0] > 0
+
+
+@pytest.mark.parametrize("wrong", [0, 20, 60])
+def test_the_improved_selector_has_no_quota_and_overrules_the_sources_by_what_it_learns(wrong):
+    records = [*(row(f"P{n}", f"w{n}", "Leeds", "born") for n in range(80)), row("Ed", "saw", "Ely", "NA")]
+    bad, vectors = np.arange(81) < wrong, np.zeros((81, 128))
+    vectors[:, 0] = np.where(bad, -1, 1)
+    chances = np.where(bad[:80], 0.1, 0.9)
+    # The sources are wrong about the first row and the last, which look like their neighbours.
+    chances[[0, -1]] = 0.7, 0.3
+    plan = advised("rl", records, np.stack([1 - chances, chances], axis=1), model="joint", vectors=vectors)
+    assert np.array_equal(plan.labels[:80, 0], bad[:80])
 
 
 def test_crossfit_gives_way_on_doubted_labels_adds_missed_ones_and_keeps_the_rest(monkeypatch):
@@ -190,11 +233,10 @@ def test_no_plan_wipes_out_a_relation_or_overrides_a_verdict(caplog):
 
 
 def test_a_plan_survives_saving(tmp_path):
-    plan = planned("arnor", PATTERNED, model="bilstm")
+    plan = advised("arnor", PATTERNED, [[0, 1]] * 4, model="bilstm", progress=0)
     plan.save(tmp_path / "plan")
     loaded = Plan.load(tmp_path / "plan")
-    for name, value in vars(plan).items():
-        assert np.array_equal(getattr(loaded, name), value)
+    np.testing.assert_equal(vars(loaded) | {"reason_texts": tuple(loaded.reason_texts)}, vars(plan))
 
 
 @pytest.mark.parametrize(

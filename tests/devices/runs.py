@@ -66,9 +66,10 @@ def outcome(trainer):
         return hashlib.sha256(b"".join(each.tobytes() for each in arrays)).hexdigest()
 
     plan = trainer.plan
+    notes = {name: digest([each]) if hasattr(each, "tobytes") else each for name, each in plan.memory.items()}
     return {
         "weights": digest(each.numpy() for each in trainer.model.state_dict().values()),
-        "plan": [digest([plan.targets, plan.weights, plan.guided, plan.reasons]), plan.memory, plan.round],
+        "plan": [digest([plan.targets, plan.weights, plan.guided, plan.reasons]), notes, plan.round],
         "metrics": trainer.validation_metrics,
         "history": [entry["eval_f1"] for entry in trainer.state.log_history if "eval_f1" in entry],
         # The weights are the best round's, which may be an early one.
