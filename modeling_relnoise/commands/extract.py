@@ -19,6 +19,7 @@ from modeling_relnoise.extraction.checking import Check
 from modeling_relnoise.extraction.facts import Extraction
 from modeling_relnoise.extraction.journal import Journal
 from modeling_relnoise.extraction.writers import writer_for
+from modeling_relnoise.hub.defaults import DEFAULT_MODEL
 from modeling_relnoise.models.schema import InputError
 
 logger = logging.getLogger(__name__)
@@ -46,8 +47,10 @@ def run(
     inputs = [model, path, kb, entities, gold]
     output = Output(output_file, "facts", overwrite, inputs)
     write = None if output.path.suffix.lower() == ".html" else writer_for(output, inputs)
-    options = [verify, ner_model, threshold, per_document, list(encoding), skip_bad_rows, version("relnoise")]
-    journal = Journal(beside(output_file).with_name(output.path.name), [model, kb, entities, gold, *options])
+    checker = DEFAULT_MODEL if verify is True else verify or None
+    options = [threshold, per_document, list(encoding), skip_bad_rows, version("relnoise")]
+    place = beside(output_file).with_name(output.path.name)
+    journal = Journal(place, [model, kb, entities, gold, checker, ner_model], options)
     with journal, reading_flags(encoding, skip_bad_rows, beside(output_file)) as reading:
         extraction = Extraction(model, kb, ner_model, entities, verify, threshold, per_document, **reading)
         relations, processor = extraction.predictor.config.relations, extraction.predictor.processor

@@ -68,8 +68,6 @@ def run(
     checkpoint = starting_point(args)
     inputs = [train_file, dataset, validation_file, word_vectors, *reviews, templates]
     trail = audit_output(audit_file, overwrite, inputs) if audit_file else None
-    by_preset = preset and model == "bilstm" and not denoiser
-    patterns = patterns_file(Path(output_dir)) if denoiser == "arnor" or by_preset else None
 
     words = words_for(model, word_vectors, backbone, supervision.get("entailment_model"))
     building: dict[str, Any] = {**words, "seed": args.seed, "negative_label": negative_label, "templates": templates}
@@ -102,6 +100,7 @@ def run(
     network, processor = build_model(model, records, **building, **model_settings or {})
     args.denoiser = denoiser or recipe_for(network.config).denoiser
     args.denoiser_settings = (denoiser_settings or {}) | taken_by(args.denoiser, supervision)
+    patterns = patterns_file(Path(output_dir)) if args.denoiser == "arnor" else None
     held_out = validation is None
     if validation is None:
         # The Trainer would do the same, but here the unsplit copy can be freed.

@@ -57,5 +57,7 @@ class Method(Informed):
 
     def _opinion(self, evidence: Evidence) -> np.ndarray:
         corpus = evidence.corpus
-        assessment = self.assess(corpus, int(evidence.rng.integers(2**31)), wanted=~corpus.labels[:, 0])
+        # A label that a verdict has removed still teaches the sources.
+        wanted = ~corpus.labels[:, 0] | corpus.reviewed
+        assessment = self.assess(corpus, int(evidence.rng.integers(2**31)), wanted)
         return assessment.targets()[corpus.positives].astype(np.float16)

@@ -2,12 +2,13 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import orjson
+from huggingface_hub import CONFIG_NAME, try_to_load_from_cache
 from xxhash import xxh3_128_hexdigest
 
 from modeling_relnoise import processes
@@ -24,14 +25,20 @@ class Journal:
     A batch whose key differs is done anew, with all that follow it, so a stale journal costs only time.
     """
 
-    def __init__(self, output: Path, settings: Iterable[object]) -> None:
+    def __init__(self, output: Path, inputs: Sequence[str | None], options: object) -> None:
+        """`inputs` are the files, folders and Hub ids that the results depend on, beside the documents."""
         self.path = output.with_name(f".{output.name}.journal")
-        self._run = repr([_described(each) for each in settings])
+        self.inputs, self.options = inputs, options
         self._read_to = self._batches = 0
 
-    def map(self, work: Callable[[TextBatch], Any], batches: Iterator[TextBatch]) -> Iterator[Any]:
-        """`shared_map`, but for the batches that are done. Only the first process reads and writes the file."""
+    def map(self, work: Callable[[TextBatch], Any], batches: Iterator[TextBatch], rules: object) -> Iterator[Any]:
+        """`shared_map`, but for the batches that are done. Only the first process reads and writes the file.
+
+        `rules` is whatever else `work` has settled on.
+        """
         is_first = not processes.rank()
+        # By now the models are loaded, so a Hub id has its revision in the cache.
+        self._run = [_described(each) for each in self.inputs], self.options, rules
         for batch in batches:
             if (result := processes.agreed(self._recall(self._key(batch)) if is_first else None)) is None:
                 batches = chain([batch], batches)
@@ -77,9 +84,12 @@ class Journal:
         self._batches += 1
 
 
-def _described(setting: object) -> object:
-    """A file or a folder is known by its files' sizes and times, as it may hold something else under the same name."""
-    if not isinstance(setting, str) or not Path(setting).exists():
-        return setting
-    files = sorted(Path(setting).iterdir()) if Path(setting).is_dir() else [Path(setting)]
-    return [(each.name, each.stat().st_size, each.stat().st_mtime_ns) for each in files if each.name[0] != "."]
+def _described(name: str | None) -> object:
+    """By sizes and times or by its revision, as a name may stand for something else tomorrow."""
+    if name is None:
+        return None
+    path = Path(name)
+    if not path.exists():
+        return name, str(try_to_load_from_cache(name, CONFIG_NAME))
+    files = [each for each in sorted(path.rglob("[!.]*")) if each.is_file()] if path.is_dir() else [path]
+    return [(each.name, each.stat().st_size, each.stat().st_mtime_ns) for each in files]

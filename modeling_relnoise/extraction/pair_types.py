@@ -31,6 +31,8 @@ class PairTypes:
         self.relations = model.config.relations
         self._wordings = [model.processor.templates.get(name, {}) for name in self.relations]
         self._possible: dict[Types, list[bool]] = {}
+        # The relations and types that `discover` has ruled out.
+        self.ruled_out: list[tuple[int, Types]] = []
         untyped = [not (each.get("head_types") or each.get("tail_types")) for each in self._wordings]
         self._open = np.flatnonzero(untyped)[1:].tolist() if isinstance(model.config, EntailmentConfig) else []
 
@@ -72,6 +74,7 @@ class PairTypes:
     def _rule_out(self, column: int, judged: list[Types], seldom: np.ndarray) -> None:
         for types, is_seldom in zip(judged, seldom, strict=True):
             self._of(types)[column] = not is_seldom
+        self.ruled_out += [(column, types) for types in compress(judged, seldom)]
         if seldom.any():
             logger.warning(
                 "%s is seldom stated of %s, so those pairs are left out. Declare its types in the templates to decide.",

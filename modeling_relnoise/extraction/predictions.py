@@ -75,10 +75,11 @@ def read_by(
         batches = chain([first], batches)
     if model.is_slow:
         batches = chain.from_iterable(batch.split(SLOW_BATCH_SENTENCES) for batch in batches)
+    readings = journal.map(read, batches, types.ruled_out) if journal else processes.shared_map(read, batches)
     totals = np.zeros(3, np.int64)
     met: set[Types] = set()
     with tqdm(desc="Extracting", unit=" sentences", disable=True if processes.rank() else None, leave=False) as bar:
-        for counts, kinds, summary in journal.map(read, batches) if journal else processes.shared_map(read, batches):
+        for counts, kinds, summary in readings:
             totals += counts
             met.update((head, tail) for head, tail in kinds)
             bar.update(counts[0])

@@ -9,6 +9,9 @@ from .configuration import RelNoiseConfig
 from .ragged import Ragged
 from .tokens import UNKNOWN_ID
 
+# In half precision a CPU compiles its kernels anew for each shape; rounding widths keeps them few.
+WIDTH_STEP = 8
+
 
 class WordEmbedder(nn.Module):
     """A fixed vector for every word, plus a learned adjustment for the commonest, which have the lowest ids."""
@@ -80,12 +83,14 @@ class BackboneEmbedder(nn.Module):
     def forward(self, input_ids: Tensor, layout: Ragged) -> Tensor:
         opens_part = layout.positions % self.capacity == 0
         parts = Ragged(torch.bincount(opens_part.cumsum(0) - 1), len(input_ids))
-        framed = functional.pad(parts.pad(input_ids), (1, 1))
+        width = parts.mask.shape[1]
+        spare = min(-(width + 2) % WIDTH_STEP, self.capacity - width)
+        framed = functional.pad(parts.pad(input_ids), (1, 1 + spare))
         framed[:, 0] = self.special_tokens["start"]
         framed.scatter_(1, parts.lengths[:, None] + 1, self.special_tokens["end"])
-        mask = functional.pad(parts.mask, (2, 0), value=True)
+        mask = torch.arange(framed.shape[1], device=framed.device) < parts.lengths[:, None] + 2
         states = self.backbone(input_ids=framed, attention_mask=mask).last_hidden_state
-        return parts.unpad(states[:, 1:-1])
+        return parts.unpad(states[:, 1 : 1 + width])
 
 
 def build_embedder(config: RelNoiseConfig) -> WordEmbedder | BackboneEmbedder:

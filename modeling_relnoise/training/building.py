@@ -93,6 +93,8 @@ def build_model(
             raise InputError("give training data; only a new entailment model can be made of templates alone")
         return zero_shot_model(backbone, wordings, config)
     if saved:
+        if saved.config.preset:
+            config = {"problem_type": saved.config.problem_type} | config
         _check_shapes(saved, config)
         old = saved.predictor().processor
         negative_label = negative_label or old.negative_label
@@ -130,8 +132,10 @@ def build_model(
         **windows,
     )
     corpus = Corpus.read(columns, processor)
-    # The papers rule out no relation by its types.
-    processor.templates = wordings if preset else learn_from(corpus)
+    processor.templates = learn_from(corpus)
+    if preset or (saved and saved.config.preset):
+        # The papers rule out no relation by its types.
+        processor.templates = (old.templates if saved else {}) | wordings
     defaults = saved.config.to_dict() if saved else {}
     if saved and saved.config.relations != processor.relations:
         defaults |= UNCALIBRATED

@@ -17,6 +17,7 @@ _PLAIN_PAIRS = {
     "dropout": 0.5,
     **_EVERY_WORD,
 }
+_PLAIN_JOINT = {"span_size": 0, "backbone_shortcut": False, "dropout": 0.5}
 _EVERY_ROW = {"negatives_per_positive": math.inf, "balance": 0.0, "derived_negatives": 0.0, "weight_decay": 0.0}
 
 
@@ -37,7 +38,7 @@ PAPERS = {
         {**_EVERY_ROW, "denoiser": "arnor", "batch_size": 128, "learning_rate": 1e-3, "min_rounds": 8},
     ),
     "relnoise-joint": Paper(
-        {**_EVERY_WORD, "graph": "relations", "selection": "tokens", "span_size": 0, "dropout": 0.5},
+        {**_EVERY_WORD, **_PLAIN_JOINT, "graph": "relations", "selection": "tokens"},
         {**_EVERY_ROW, "denoiser": "rl"},
     ),
 }

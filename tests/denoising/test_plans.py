@@ -263,3 +263,13 @@ def test_a_plan_takes_one_trust_for_each_example_and_refuses_impossible_values()
         plan.soften(corpus.positives, "", -2)
     with pytest.raises(InputError, match="weights cannot be nan"):
         plan.change(corpus.positives, "", weights=np.nan)
+
+
+def test_the_sources_are_asked_about_a_label_that_a_verdict_removed(monkeypatch):
+    records, asked = json.loads(json.dumps(BAGS)), []
+    records[3]["relations"][0] |= {"label": "NA", "reviewed": True}
+    denoiser, evidence = prepared("dcre", records)
+    answer = SimpleNamespace(targets=lambda: evidence.corpus.labels)
+    monkeypatch.setattr(denoiser, "assess", lambda corpus, seed, wanted: asked.extend(wanted) or answer)
+    denoiser.plan(replace(evidence, progress=0), Plan.as_given(evidence.corpus))
+    assert asked == [True] * 5 + [False]

@@ -70,3 +70,11 @@ def test_other_settings_start_afresh(run):
     run.killed(after=5)
     run(threshold=0.01)
     assert run.linked == BATCHES
+
+
+def test_a_changed_table_starts_afresh(run):
+    run.killed(after=5)
+    with run.world.knowledge_base.open("a") as table:
+        table.write("Ada,born_in,Leeds,PERSON,LOCATION\n")
+    run()
+    assert run.linked == BATCHES

@@ -94,3 +94,23 @@ def test_the_saved_weight_of_the_attention_guide_holds_unless_one_is_given():
     for settings, beta in (({"beta": 0.5}, 0.5), ({}, 0.5), ({"beta": 2.0}, 2)):
         build_denoiser("arnor", settings).prepare(network, corpus)
         assert network.denoising_head.beta == beta
+
+
+@pytest.mark.parametrize("settings", [{}, {"preset": "paper"}])
+def test_a_papers_model_stays_one_when_it_is_fine_tuned(settings, tmp_path):
+    few = [each for each in NOISY if "founded" not in [relation["label"] for relation in each["relations"]]]
+    small_model("pcnn", few, preset="paper", templates={"born_in": "{head} is of {tail}."})[0].save_pretrained(tmp_path)
+    settings = settings and settings | SMALL["pcnn"]
+    assert build_model(tmp_path, NOISY, **settings)[1].templates == {"born_in": {"templates": ["{head} is of {tail}."]}}
+
+
+def test_the_papers_joint_model_reads_a_backbone_only_through_its_lstm(tiny_bert):
+    models = [small_model("joint", backbone=str(tiny_bert), preset=preset)[0] for preset in ("paper", None)]
+    assert [model.emissions.in_features for model in models] == [48, 48 + 24]
+
+
+def test_the_papers_bilstm_writes_its_patterns(tmp_path):
+    write_jsonl(NOISY, file := tmp_path / "train.jsonl")
+    flags = {"denoiser_settings": {"form": "paper"}, "training_flags": ["--max_steps", "1"]}
+    train_command.run("bilstm", str(tmp_path / "model"), str(file), model_settings=SMALL["bilstm"], **flags)
+    assert json.loads((tmp_path / "model/patterns.json").read_text())["born_in"]
