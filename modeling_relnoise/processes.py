@@ -13,6 +13,7 @@ import numpy as np
 from accelerate import PartialState
 from torch import accelerator, distributed, nn
 
+from modeling_relnoise.models.garbage import without_collections
 from modeling_relnoise.models.schema import InputError
 
 logger = logging.getLogger(__name__)
@@ -35,6 +36,7 @@ def join() -> None:
 
 def shared_map(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """`map`, with a command's processes taking the items in turn. Each gives the same, and gets all results."""
+    work = without_collections()(work)
     if not _command_is_shared:
         yield from map(work, items)
         return

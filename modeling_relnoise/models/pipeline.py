@@ -1,14 +1,13 @@
 """`pipeline("relation-extraction")`."""
 
-import gc
 from collections.abc import Iterable, Iterator, Mapping, Sized
-from contextlib import contextmanager
 from itertools import islice
 from os import PathLike
 from typing import Any, ClassVar, NamedTuple
 
 from transformers import Pipeline, PreTrainedModel
 
+from .garbage import without_collections
 from .prediction import Prediction
 from .processing import RelNoiseProcessor, rows_of
 from .queries import Query, read_query
@@ -87,7 +86,7 @@ class RelationExtractionPipeline(Pipeline):
         predictions = self._stream(_rows(inputs), chosen)
         if not isinstance(inputs, Sized):
             return predictions
-        with _without_collections():
+        with without_collections():
             return list(predictions)
 
     def preprocess(self, input_: Any) -> Query:
@@ -152,18 +151,6 @@ class RelationExtractionPipeline(Pipeline):
                 raise InputError(f"input {part[0][0]}: {error}") from None
         middle = len(part) // 2
         return self._answer(part[:middle], options) + self._answer(part[middle:], options)
-
-
-@contextmanager
-def _without_collections() -> Iterator[None]:
-    """Predictions are many small dicts with no cycles. Looking for cycles among them would take a third of the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _chosen(defaults: _Options, given: dict[str, Any]) -> _Options:
