@@ -11,7 +11,7 @@ from modeling_relnoise import Plan
 from modeling_relnoise.data.invented import invented_records
 from modeling_relnoise.denoising import DENOISERS
 
-NOISY = invented_records(1000, noise=0.45)[0]
+NOISY = invented_records(1500, noise=0.45)[0]
 TEST = invented_records(400, seed=1, noise=0)[0]
 # These words only ever occur with related pairs, so their wrong labels do not average out.
 HABITS = ("criticised", "published a report", "surprised", "sent a gift")

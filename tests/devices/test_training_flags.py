@@ -92,7 +92,7 @@ def test_several_gpus_without_a_launcher_are_not_split_over(tmp_path):
 def test_a_launch_of_separate_copies_is_refused(monkeypatch, environment):
     for name, value in environment.items():
         monkeypatch.setenv(name, value)
-    with pytest.raises(InputError, match="would not train together"):
+    with pytest.raises(InputError, match="would not work together"):
         processes.check_launch()
 
 
