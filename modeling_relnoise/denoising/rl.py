@@ -67,10 +67,8 @@ class Selector(Method):
         first, owners = distinct(units[corpus.positives])
         with _slow_copy(model, previous.memory.get("extractor"), 1 - (1 - self._rate) ** self.updates) as extractor:
             logits, vectors = map(torch.from_numpy, evidence.read(corpus.positives, "logits", "vectors"))
-        labels, sentences = (
-            torch.from_numpy(corpus.labels[corpus.positives]),
-            Ragged(torch.from_numpy(np.bincount(owners))),
-        )
+        labels = torch.from_numpy(corpus.labels[corpus.positives])
+        sentences = Ragged(torch.from_numpy(np.bincount(owners)))
         likelihoods = probabilities(logits, model.config.multi_label).clamp(min=1e-6).log()
         scores = sentences.mean((likelihoods * labels).sum(dim=1, keepdim=True) / labels.sum(dim=1, keepdim=True))
         leaders = corpus.positives[first]
@@ -106,6 +104,7 @@ class Selector(Method):
         """Trains the head's policy on all episodes at once, and gives its probability of keeping each."""
         head, rng = evidence.model.get_submodule("denoising_head"), evidence.rng
         order, episodes = deal_episodes(np.arange(len(bags)), bags, rng)
+        scores, reward = scores[order], mean_reward if self.form == "paper" else total_reward
         centred = vectors[order] - vectors.mean(dim=0)
         states = centred / centred.norm(dim=1).mean().clamp(min=1e-6)
         offsets = functional.pad((torch.zeros(len(order)) if prior is None else prior[order])[:, None], (0, 1))
@@ -116,7 +115,7 @@ class Selector(Method):
             projected = states @ learning[0].T + offsets
             thresholds = logit(rng.random((self.trajectories, len(states))))
             kept = play(projected.detach(), learning[1].detach(), episodes, thresholds)
-            rewards = (mean_reward if self.form == "paper" else total_reward)(scores[order], kept, episodes)
+            rewards = reward(scores, kept, episodes)
             optimizer.zero_grad()
             reinforce_loss(policy_logits(projected, learning[1], kept, episodes), kept, rewards, episodes).backward()
             optimizer.step()

@@ -9,7 +9,7 @@ from difflib import get_close_matches
 from typing import Any
 
 import torch
-from transformers import HfArgumentParser, IntervalStrategy, TrainingArguments
+from transformers import HfArgumentParser, TrainingArguments
 
 from modeling_relnoise import processes
 from modeling_relnoise.models.schema import InputError
@@ -135,9 +135,6 @@ def own_arguments(given: TrainingArguments | None, recipe: Recipe) -> Any:
     for name in ("learning_rate", "weight_decay", "negatives_per_positive", "balance", "derived_negatives"):
         if getattr(args, name) is None:
             setattr(args, name, getattr(recipe, name))
-    if recipe.max_rounds == 1 and not args.num_train_epochs and args.eval_strategy == "epoch":
-        # There is no round to choose, and a slow model's validation is slow too.
-        args.eval_strategy = IntervalStrategy.NO
     args.per_device_train_batch_size = args.per_device_train_batch_size or recipe.batch_size
     return args
 
