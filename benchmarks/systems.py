@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 GLOVE = "vectors/glove.6B.50d.subset.txt.gz"
 PAPER = {"preset": "paper"}
+BERT = {"backbone": "google-bert/bert-base-cased"}
 OFFLINE = {"entailment_model": "none"}
 
 
@@ -53,6 +54,7 @@ TABLES = {
             System("pcnn + dcre, no entailment model", "pcnn", "dcre", {}, OFFLINE),
             System("pcnn + crossfit, offline", "pcnn", "crossfit", {"word_vectors": "none"}, OFFLINE),
             System("pcnn + crossfit, with `--verify`", "pcnn", "crossfit", verify=True),
+            System("entailment + crossfit", "entailment", "crossfit"),
         ],
     ),
     "sentences": Table(
@@ -71,6 +73,8 @@ TABLES = {
         [
             *pairings("joint", "random", "rl", "crossfit"),
             System("joint + rl, no entailment model", "joint", "rl", {}, OFFLINE),
+            System("joint + crossfit, with `--verify`", "joint", "crossfit", verify=True),
+            *(System(f"joint + {name}, on BERT-base", "joint", name, BERT) for name in ("none", "rl", "crossfit")),
         ],
     ),
     "chemprot": Table(
@@ -100,7 +104,7 @@ TABLES = {
         {"entity_f1": "Entity F1", "strict_f1": "Strict relation F1", "token_f1": "The same, by token"},
         [
             *pairings("joint", "rl", "crossfit"),
-            System("joint, on BERT-base", "joint", "none", {"backbone": "google-bert/bert-base-cased"}),
+            System("joint, on BERT-base", "joint", "none", BERT),
         ],
     ),
     "paper_dcre": Table(

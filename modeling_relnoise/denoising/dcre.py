@@ -55,6 +55,8 @@ class DCRE(Method):
         best = best_of_each_bag(alpha, bags)
         noisy = examples[(alpha.numpy() < self.phi) & ~best & ~corpus.labels[examples, 0]]
         plan = plan.drop(examples[~best], "neither its bag's best sentence nor noisy")
+        if not self._lambda:
+            return plan.drop(noisy, "noisy in its bag")
         assignment = self._cluster(evidence, examples[best], corpus.labels[examples[best]], noisy)
         targets = np.eye(assignment.shape[1])[assignment.argmax(axis=1)]
         weights = self._lambda * assignment.max(axis=1)

@@ -1,6 +1,7 @@
 """The batches of a round."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from modeling_relnoise.models.arrays import distinct, number_sets, offsets_of, r
 from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
 from modeling_relnoise.models.claim_processing import EntailmentProcessor
 from modeling_relnoise.models.pair_model import PairModel
-from modeling_relnoise.models.processing import Batch, RelNoiseProcessor
+from modeling_relnoise.models.processing import Batch, RelNoiseProcessor, rows_of
 from modeling_relnoise.models.schema import InputError
 from modeling_relnoise.supervision.plan import Plan
 from modeling_relnoise.training.derived_negatives import DerivedNegatives
@@ -20,6 +21,8 @@ from modeling_relnoise.training.derived_negatives import DerivedNegatives
 MAX_BAG_SIZE = 500
 # For a model that pads, this many batches' worth is sorted by length at a time.
 SORTED_BATCHES = 16
+# A pair model's batches are cut this many at a time, since cutting one costs little more than its NumPy calls.
+BATCHES_AT_ONCE = 32
 # No example is drawn more often than this in a round.
 MOST_REPEATS = 30
 # A verdict is worth several labels that may be wrong.
@@ -94,9 +97,28 @@ class RoundBatches(torch.utils.data.Dataset):
             groups = groups[np.lexsort((self.processor.lengths(self.corpus, self.units[groups]), pools))]
         batches = np.array_split(groups, total)
         self.batches = [batches[index] for index in rng.permutation(total)[self.rank :: self.world_size]]
+        self._ready: dict[int, Batch] = {}
 
     def __getitem__(self, index: int) -> Batch:
-        groups = self.batches[index]
+        if not isinstance(self.model, PairModel):
+            return self._cut(self.batches[index], index)
+        if index not in self._ready:
+            first = index - index % BATCHES_AT_ONCE
+            parts = self.batches[first : first + BATCHES_AT_ONCE]
+            whole = self._cut(np.concatenate(parts), first)
+            self._ready = dict(enumerate(self._split(whole, parts), first))
+        return self._ready.pop(index)
+
+    def __iter__(self) -> Iterator[Batch]:
+        return map(self.__getitem__, range(self.count))
+
+    def _split(self, whole: Batch, parts: list[np.ndarray]) -> list[Batch]:
+        rows = [int(self.sizes[groups].sum()) for groups in parts]
+        tokens = np.add.reduceat(whole["lengths"].numpy(), offsets_of(np.array(rows))[:-1]).tolist()
+        sizes = {"input_ids": tokens, "bag_sizes": list(map(len, parts))}
+        return rows_of({name: values.split(sizes.get(name, rows)) for name, values in whole.items()})
+
+    def _cut(self, groups: np.ndarray, index: int) -> Batch:
         units = self.units[ranges(self.starts[groups], self.sizes[groups])]
         examples = self.processor.examples(self.corpus, units)
         rng = np.random.default_rng([self.seed, self.plan.round + 1, self.rank, index])
