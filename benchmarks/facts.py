@@ -19,7 +19,7 @@ from protocols import data_file
 from modeling_relnoise.data.writing import write_csv, write_jsonl, write_text
 from relnoise_cli import main as command
 
-SYSTEMS = ("pcnn", "entailment", "zero-shot", "taught-pcnn")
+SYSTEMS = ("pcnn", "entailment", "verified-pcnn", "zero-shot", "taught-pcnn")
 COLUMNS = {"precision": "Precision", "recall": "Recall", "f1": "F1", "baseline_f1": "Every pair"}
 
 
@@ -77,10 +77,13 @@ def main() -> None:
     inputs = {"given": [gold], "from a list": [folder / "plain.jsonl", "--entities", folder / "names.csv"]}
     print(f"| System | Entities | {' | '.join(COLUMNS.values())} | Seconds |\n|{' --- |' * (len(COLUMNS) + 3)}")
     for system in flags.systems:
-        model = trained(system, folder, flags.seed)
+        model = trained(system.removeprefix("verified-"), folder, flags.seed)
+        options = ["--per_document", "--gold", gold]
+        if system.startswith("verified-"):
+            options += ["--verify", trained("entailment", folder, flags.seed)]
         for entities, documents in inputs.items():
-            output, start = folder / f"{model.name} {entities}.jsonl", time.perf_counter()
-            printed = relnoise("extract", model, *documents, "--per_document", "--gold", gold, "--output_file", output)
+            output, start = folder / f"{system}-{flags.seed} {entities}.jsonl", time.perf_counter()
+            printed = relnoise("extract", model, *documents, *options, "--output_file", output)
             cells = " | ".join(f"{100 * json.loads(printed)[key]:.1f}" for key in COLUMNS)
             print(f"| {system} | {entities} | {cells} | {time.perf_counter() - start:.1f} |", flush=True)
 

@@ -22,36 +22,41 @@ from modeling_relnoise.hub.loading import best_device
 from modeling_relnoise.models.claims import Claim, claims_of, filled
 from modeling_relnoise.models.precision import gains_from_bf16
 from modeling_relnoise.supervision.teacher import entailment_model
-from modeling_relnoise.supervision.templates import read_templates
+from modeling_relnoise.supervision.templates import read_templates, worded
 from modeling_relnoise.training.arguments import parse_arguments
 
 CHEMPROT, TEMPLATES = "chemprot/train.jsonl.gz", "chemprot/templates.json"
+# Each file with its templates. NYT's are built in.
+DOMAINS = {CHEMPROT: TEMPLATES, "crowd/test.jsonl.gz": "crowd/templates.json", "nyt/manual_test.jsonl.gz": None}
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 CLAIMS, BATCH = 800, 16
 
 
 def entailment() -> Iterator[Row]:
     """From rows to scores, on rows that no setting was chosen on. The baselines read whole sentences, as users do."""
-    rows, wordings = raw_rows(CHEMPROT)[-CLAIMS:], read_templates(data_file(TEMPLATES))
-    templates = [wordings[row["relation"]]["templates"][0] for row in rows]
-    whole = [
-        (row["text"], filled(t, row["h"]["name"], row["t"]["name"])) for row, t in zip(rows, templates, strict=True)
-    ]
     predictor = entailment_model(SHIPPED_DEFAULT).to(best_device()).predictor()
+    baselines = {"transformers' pipeline": _pipeline(), "ONNX Runtime in int8": _onnx()}
+    for file, templates_file in DOMAINS.items():
+        rows = raw_rows(file)[-CLAIMS:]
+        given = read_templates(templates_file and data_file(templates_file))
+        wordings = worded(sorted({row["relation"] for row in rows}), given)
+        asked = [(row, wordings[row["relation"]]["templates"][0]) for row in rows]
+        whole = [(row["text"], filled(template, row["h"]["name"], row["t"]["name"])) for row, template in asked]
+        rate, auroc = _measured(partial(_ours, predictor, asked), rows)
+        for name, score in baselines.items():
+            theirs, their_auroc = _measured(partial(score, whole), rows)
+            yield Row.of_rates(f"{file}, beside {name} (AUROC {auroc:.3f} and {their_auroc:.3f})", rate, theirs)
 
-    def ours(count: int) -> np.ndarray:
-        asked = zip(rows[:count], templates, strict=False)
-        return predictor.entail([claims_of(row["text"], row["h"]["pos"], row["t"]["pos"], [t])[0] for row, t in asked])
 
-    def measured(score: Callable[[int], Any]) -> tuple[float, float]:
-        score(2 * BATCH)
-        start, scores = now(), score(CLAIMS)
-        return CLAIMS / (now() - start), roc_auc_score([not row["is_noise"] for row in rows], scores)
+def _ours(predictor: Any, asked: list[tuple[dict, str]], count: int) -> np.ndarray:
+    claims = (claims_of(row["text"], row["h"]["pos"], row["t"]["pos"], [template]) for row, template in asked[:count])
+    return predictor.entail([claim for (claim,) in claims])
 
-    rate, auroc = measured(ours)
-    for name, baseline in (("transformers' pipeline", _pipeline), ("ONNX Runtime in int8", _onnx)):
-        theirs, their_auroc = measured(partial(baseline(), whole))
-        yield Row.of_rates(f"Claims, beside {name} (AUROC {auroc:.3f} and {their_auroc:.3f})", rate, theirs)
+
+def _measured(score: Callable[[int], Any], rows: list[dict]) -> tuple[float, float]:
+    score(2 * BATCH)
+    start, scores = now(), score(len(rows))
+    return len(rows) / (now() - start), roc_auc_score([not row["is_noise"] for row in rows], scores)
 
 
 def _pipeline() -> Callable[[list[Claim], int], list[float]]:

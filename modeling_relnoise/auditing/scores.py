@@ -19,7 +19,7 @@ from modeling_relnoise.denoising.crossfit import Crossfit
 from modeling_relnoise.models.schema import InputError, Wording
 from modeling_relnoise.supervision.assessment import STRONG_EVIDENCE, Assessment
 from modeling_relnoise.supervision.entailment import Entailment
-from modeling_relnoise.supervision.plan import Plan
+from modeling_relnoise.supervision.plan import NOT_NEEDED, Plan
 
 logger = logging.getLogger(__name__)
 
@@ -85,8 +85,9 @@ def audit(
 def audit_trail(records: Dataset, corpus: Corpus, plan: Plan, templates: Mapping[str, Wording]) -> Iterator[AuditRow]:
     """What a training run's plan did to each row. `noise_score` is the share of the label that it took away."""
     examples, labels = corpus.rows.examples, corpus.rows.labels
-    # Weighting a bag by its size is no doubt of its labels.
+    # Neither weighting a bag by its size nor using only its best sentence is a doubt of its labels.
     weights = np.minimum(plan.weights / Plan.by_bag(corpus).weights, 1)
+    weights[(np.array(plan.reason_texts) == NOT_NEEDED)[plan.reasons]] = 1
     noise = 1 - plan.targets[examples, labels] * weights[examples]
     planned = plan.labels
     suggested = np.where(planned[examples, labels], labels, (plan.targets * planned).argmax(axis=1)[examples])

@@ -1,7 +1,7 @@
 """Which mentions are of the same entity. An id merges different names only as far as the data lets it be trusted."""
 
 import logging
-from collections.abc import Iterator
+from itertools import chain, repeat
 
 import numpy as np
 
@@ -60,11 +60,9 @@ def _names(columns: Columns) -> np.ndarray:
     sentences = columns.texts.codes[owners(columns.entity_counts)]
     first, mentions = distinct(sentences, *columns.spans.T)
     counts = np.bincount(sentences[first], minlength=len(columns.texts.values))
-    starts, ends = (map(int, bounds) for bounds in columns.spans[first].T)
-
-    def sliced() -> Iterator[str]:
-        for text, count in zip(columns.texts.values, counts.tolist(), strict=True):
-            for _ in range(count):
-                yield entity_key(text[next(starts) : next(ends)])
-
-    return Categorical.of(sliced()).codes[mentions]
+    spans = chain.from_iterable(
+        part.tolist() for part in np.array_split(columns.spans[first], len(first) // 10_000 + 1)
+    )
+    texts = chain.from_iterable(map(repeat, columns.texts.values, counts.tolist()))
+    written = Categorical.of(text[start:end] for text, (start, end) in zip(texts, spans, strict=True))
+    return written.renamed(entity_key).codes[mentions]

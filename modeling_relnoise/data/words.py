@@ -12,6 +12,8 @@ from modeling_relnoise.models.tokens import UNKNOWN, in_parts
 # Clitics are cut as GloVe's corpus cuts them, so that "don't" and "do n't" are the same two tokens. Every other
 # mark is a token of its own, whether or not spaces surround it.
 TOKEN = r"(?:[a-z]\.){2,}|\w+?(?=n't\b)|n't\b|'(?:s|re|ve|ll|d|m)\b|\w+|\S"
+# A sample of this many texts shows the common words of any more.
+MOST_TEXTS = 1_000_000
 
 
 def word_tokenizer(words: Iterable[str] = ()) -> Tokenizer:
@@ -35,7 +37,7 @@ def with_brackets(tokenizer: Tokenizer) -> Tokenizer:
 def common_words(texts: Sequence[str], min_count: int = 2) -> list[str]:
     """The words of the texts, commonest first."""
     tokenizer, written, counts = word_tokenizer(), Counter[str](), Counter[str]()
-    for part in in_parts(texts):
+    for part in in_parts(texts, every=len(texts) // MOST_TEXTS + 1):
         written.update(" ".join(part).split(" "))
     normalise, split = tokenizer.normalizer.normalize_str, tokenizer.pre_tokenizer.pre_tokenize_str
     for text, times in written.items():

@@ -16,6 +16,7 @@ from modeling_relnoise.data.corpus import Corpus
 from modeling_relnoise.denoising.base import Evidence, PairingError
 from modeling_relnoise.denoising.method import Method
 from modeling_relnoise.denoising.patterns import PatternExtractor, loosely, patterns_of, read_patterns, words_between
+from modeling_relnoise.models.arrays import group_sums
 from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
 from modeling_relnoise.models.classifier import probabilities
 from modeling_relnoise.models.columns import Categorical
@@ -112,7 +113,7 @@ class ARNOR(Method):
 
     def _totals(self, values: np.ndarray) -> np.ndarray:
         """[pattern, relation] sums of [positive, relation] values."""
-        return np.stack([np.bincount(self._found.codes, column).astype(np.float32) for column in values.T], axis=1)
+        return group_sums(values, self._found.codes)
 
     def _follow(self, plan: Plan, corpus: Corpus, trusted: np.ndarray, residual: np.ndarray) -> Plan:
         """The plan for a [pattern, relation] table of what is trusted. Other labels keep their `residual`."""

@@ -12,7 +12,7 @@ from modeling_relnoise.denoising.method import Method
 from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
 from modeling_relnoise.models.pair_model import PairModel
 from modeling_relnoise.models.ragged import Ragged
-from modeling_relnoise.supervision.plan import Plan
+from modeling_relnoise.supervision.plan import NOT_NEEDED, Plan
 
 POINTS_PER_RELATION = 200
 # Where the centre of a relation without examples is put.
@@ -34,7 +34,7 @@ class DCRE(Method):
 
     name = "dcre"
     head = "cluster_centres"
-    phi: float = 0.1
+    phi: float = 0.02
     noisy_weight: float | None = None
 
     def check(self, model: RelNoisePreTrainedModel) -> None:
@@ -54,7 +54,7 @@ class DCRE(Method):
         alpha = bag_attention(logits, torch.from_numpy(corpus.labels[examples]), bags)
         best = best_of_each_bag(alpha, bags)
         noisy = examples[(alpha.numpy() < self.phi) & ~best & ~corpus.labels[examples, 0]]
-        plan = plan.drop(examples[~best], "neither its bag's best sentence nor noisy")
+        plan = plan.drop(examples[~best], NOT_NEEDED)
         if not self._lambda:
             return plan.drop(noisy, "noisy in its bag")
         assignment = self._cluster(evidence, examples[best], corpus.labels[examples[best]], noisy)

@@ -33,12 +33,12 @@ class Check:
 
     def _summarise(self, batch: list[Scored]) -> tuple[list[Finding], list[Finding], list[str]]:
         pool = self.extraction.pool
-        guesses = [
-            pool.finding(scored, row, column, 1.0)
-            for scored in batch
-            if not scored.window.across
-            for row, column in enumerate((scored.possible * self._counts).argmax(axis=1))
-        ]
+        guesses: list[Finding] = []
+        seen: set[Claim] = set()
+        for scored in batch:
+            if not scored.window.across:
+                commonest = (scored.possible * self._counts).argmax(axis=1).tolist()
+                guesses += pool.first_findings(scored, [(1.0, *cell) for cell in enumerate(commonest)], seen)
         ids = {scored.document.id for scored in batch if pool.per_document}
         return self.extraction.findings(batch), guesses, list(ids)
 

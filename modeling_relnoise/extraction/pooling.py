@@ -63,6 +63,8 @@ class Claim(NamedTuple):
 
 # A fact as one sentence states it.
 Finding = tuple[Claim, ExtractedFact]
+# A score, with its row and column in a window's scores.
+Reading = tuple[float, int, int]
 
 
 def pooled_score(scores: Sequence[float]) -> float:
@@ -109,13 +111,21 @@ class FactPool:
     def findings(self, scored: Scored) -> Iterator[Finding]:
         """A sentence that repeats a name gives the same fact more than once. Its best reading counts."""
         rows, columns = np.nonzero(scored.scores > self.least)
-        seen = set()
         readings = zip(scored.scores[rows, columns].tolist(), rows.tolist(), columns.tolist(), strict=True)
-        for score, row, column in sorted(readings, key=lambda reading: -reading[0]):
-            claim, fact = self.finding(scored, row, column, score)
+        return self.first_findings(scored, sorted(readings, key=lambda reading: -reading[0]), set())
+
+    def first_findings(self, scored: Scored, readings: Iterable[Reading], seen: set[Claim]) -> Iterator[Finding]:
+        """Those whose claims are not yet `seen`, which it adds them to."""
+        document = scored.document.id if self.per_document else None
+        for score, row, column in readings:
+            head, tail = (scored.window.mentions[end] for end in scored.window.pairs[row])
+            relation = self.relations[column]
+            if relation in self.symmetric and head.key > tail.key:
+                head, tail = tail, head
+            claim = Claim(document, head.key, relation, tail.key)
             if claim not in seen:
                 seen.add(claim)
-                yield claim, fact
+                yield claim, self._fact(claim, head, tail, _statement(scored, head, tail, score))
 
     def add(self, findings: Iterable[Finding]) -> None:
         for parts, found in findings:
@@ -134,12 +144,7 @@ class FactPool:
             fact["score"] = pooled_score([each["score"] for each in fact["evidence"]])
             yield fact
 
-    def finding(self, scored: Scored, row: int, column: int, score: float) -> Finding:
-        head, tail = (scored.window.mentions[end] for end in scored.window.pairs[row])
-        relation = self.relations[column]
-        if relation in self.symmetric and head.key > tail.key:
-            head, tail = tail, head
-        claim = Claim(scored.document.id if self.per_document else None, head.key, relation, tail.key)
+    def _fact(self, claim: Claim, head: Mention, tail: Mention, statement: Statement) -> ExtractedFact:
         fact = ExtractedFact(
             head=" ".join(head.name.split()),
             relation=claim.relation,
@@ -151,11 +156,11 @@ class FactPool:
             tail_id=tail.id,
             head_type=head.type,
             tail_type=tail.type,
-            evidence=[_statement(scored, head, tail, score)],
+            evidence=[statement],
         )
         if claim.document is not None:
             fact["document"] = claim.document
-        return claim, fact
+        return fact
 
     def _status(self, head: Mention, relation: str, tail: Mention) -> Literal["known", "new"] | None:
         if self.kb is None:

@@ -27,26 +27,31 @@ OFFLINE_ADVICE = "To go on without a download, add --entailment_model none, and 
 _FILE_SUFFIXES = (".txt", ".vec", ".gz", ".bin", ".zip")
 
 
-def load_word_vectors(name: AnyPath, texts: Sequence[str], width: int | None = None) -> tuple[list[str], np.ndarray]:
-    """Words and their vectors; none if `name` is "none", or an encoder that was made for another script."""
-    nothing: tuple[list[str], np.ndarray] = [], np.empty((0, width or WIDTH), np.float32)
+def load_word_vectors(
+    name: AnyPath, texts: Sequence[str], width: int | None = None, encoder_width: int = WIDTH
+) -> tuple[list[str], np.ndarray]:
+    """Words and their vectors; none if `name` is "none", or an encoder that was made for another script.
+
+    Unless a `width` is demanded, a file keeps its own, and an encoder's table is narrowed to `encoder_width`.
+    """
     if Path(name).is_file():
         words, vectors = read_word_vectors(name)
         if width not in (None, vectors.shape[1]):
             raise InputError(f"word_size is {width}, but the word vectors are {vectors.shape[1]} wide")
         return words, vectors
     if is_off(name):
-        return nothing
+        return [], np.empty((0, width or WIDTH), np.float32)
     if Path(name).suffix in _FILE_SUFFIXES:
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(name))
+    width = width or encoder_width
     with loading(name, "word vectors", OFFLINE_ADVICE):
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         if script := foreign_script(tokenizer, texts):
             logger.info("%s was not made for %s text, so the words are learned from the data.", name, script)
-            return nothing
+            return [], np.empty((0, width), np.float32)
         table = load_encoder(str(name)).get_input_embeddings().weight.detach().numpy()
     ids = _whole_words(tokenizer)
-    return list(ids), _narrowed(table[list(ids.values())], width or WIDTH)
+    return list(ids), _narrowed(table[list(ids.values())], width)
 
 
 def _whole_words(tokenizer: PreTrainedTokenizerFast) -> dict[str, int]:

@@ -38,6 +38,11 @@ def distinct(*columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return order[opens_group], groups
 
 
+def group_sums(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """[group, column] sums of [row, column] values."""
+    return np.stack([np.bincount(groups, column).astype(np.float32) for column in values.T], axis=1)
+
+
 def number_values(values: Iterable[Hashable]) -> tuple[list, np.ndarray]:
     """The distinct values in order of appearance, and each value's place among them."""
     places: dict[Hashable, int] = defaultdict(count().__next__)

@@ -1,5 +1,7 @@
 """Dropout that is cheap on a CPU."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -15,3 +17,10 @@ class Dropout(nn.Dropout):
         cut = min(round(self.p * 256), 255)
         kept = draws[: input.numel()].view(input.shape) >= cut
         return input * kept.to(input.dtype).mul_(256 / (256 - cut))
+
+
+def with_cheap_dropout(model: nn.Module) -> Any:
+    for name, module in list(model.named_modules()):
+        if type(module) is nn.Dropout:
+            model.set_submodule(name, Dropout(module.p))
+    return model

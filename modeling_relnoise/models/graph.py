@@ -21,6 +21,11 @@ def normalise(scores: Tensor, linked: Tensor) -> Tensor:
     return scores.masked_fill(~linked, torch.finfo(scores.dtype).min).softmax(dim=-1)
 
 
+def both_ways(edges: Tensor, outgoing: Tensor, incoming: Tensor) -> Tensor:
+    """What each token receives along the edges, and against them."""
+    return torch.cat([edges @ outgoing, edges.mT @ incoming], dim=-1).relu()
+
+
 class AttentionGraph(nn.Module):
     """Each head of self-attention is a directed, weighted graph over all the tokens."""
 
@@ -76,8 +81,7 @@ class GraphConvolution(nn.Module):
         # Padding must not send along the reversed edges.
         edges = self.graph(states, mask) * mask[:, None, :, None]
         outgoing, incoming = self.messages(states).unflatten(2, (2, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        received = torch.cat([edges @ outgoing, edges.mT @ incoming], dim=-1).relu()
-        return states + self.dropout(received.transpose(1, 2).flatten(2))
+        return states + self.dropout(both_ways(edges, outgoing, incoming).transpose(1, 2).flatten(2))
 
 
 class RelationGraphConvolution(nn.Module):
@@ -98,5 +102,4 @@ class RelationGraphConvolution(nn.Module):
         edges = normalise(queries * HEAD_SIZE**-0.5 @ keys.mT, mask[:, None, None, :]) * mask[:, None, :, None]
         states = states + self.dropout(self.projection((edges @ values).transpose(1, 2).flatten(2)))
         outgoing, incoming = self.messages(states)[:, None].chunk(2, dim=3)
-        received = torch.cat([edges @ outgoing, edges.mT @ incoming], dim=-1).relu()
-        return states + self.dropout(received.mean(dim=1))
+        return states + self.dropout(both_ways(edges, outgoing, incoming).mean(dim=1))

@@ -15,7 +15,7 @@ from .arrays import distinct, number_values, offsets_of, owners, ranges
 UNKNOWN, UNKNOWN_ID = "[UNK]", 0
 CHARACTER_BUCKETS = 1024
 SPELLING_LENGTH = 12
-TEXTS_AT_ONCE = 8192
+TEXTS_AT_ONCE = 32_768
 # Fewer texts repeat too few words for `encode_by_word` to pay.
 MANY_TEXTS = 16
 
@@ -118,8 +118,8 @@ class Tokens:
         return spelled[first], rows
 
 
-def in_parts(texts: Sequence[str]) -> Iterator[Sequence[str]]:
-    return (texts[first : first + TEXTS_AT_ONCE] for first in range(0, len(texts), TEXTS_AT_ONCE))
+def in_parts(texts: Sequence[str], every: int = 1) -> Iterator[Sequence[str]]:
+    return (texts[first : first + TEXTS_AT_ONCE] for first in range(0, len(texts), every * TEXTS_AT_ONCE))
 
 
 def _lengths(items: Iterable[Sized]) -> np.ndarray:

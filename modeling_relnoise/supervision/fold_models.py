@@ -5,7 +5,7 @@ import numpy as np
 from modeling_relnoise import processes
 from modeling_relnoise.data.corpus import Corpus
 from modeling_relnoise.data.files import AnyPath
-from modeling_relnoise.models.arrays import distinct
+from modeling_relnoise.models.arrays import distinct, group_sums
 from modeling_relnoise.supervision.linear import Features, LinearModel
 from modeling_relnoise.supervision.source import Source
 
@@ -73,5 +73,4 @@ def folds_by_pair(corpus: Corpus, count: int, rng: np.random.Generator) -> np.nd
 
 
 def bag_means(votes: np.ndarray, bags: np.ndarray) -> np.ndarray:
-    totals = np.stack([np.bincount(bags, column).astype(np.float32) for column in votes.T], axis=1)
-    return (totals / np.bincount(bags)[:, None].astype(np.float32))[bags]
+    return (group_sums(votes, bags) / np.bincount(bags)[:, None].astype(np.float32))[bags]

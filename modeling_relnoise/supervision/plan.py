@@ -20,6 +20,8 @@ _ARRAYS = ("targets", "weights", "guided", "reasons")
 _MEMORY = "memory."
 # An example that would count for less than this is not worth its time.
 LEAST_TRUST = 0.25
+# The reason for dropping an example whose label is not in doubt.
+NOT_NEEDED = "not needed, as its bag has a better sentence"
 
 
 @dataclass(frozen=True)

@@ -120,9 +120,8 @@ def build_model(
         corpus = Corpus.of_words(records)
         teacher = fitted_model(model if saved else backbone, corpus, learn_from(corpus), from_data | config, described)
         return teacher, teacher.predictor().processor
-    from_hub = not Path(word_vectors or DEFAULT_MODEL).is_file() and not is_off(word_vectors or DEFAULT_MODEL)
-    size = config.get("word_size", model_class.config_class.word_size if from_hub else None)
-    words = _vocabulary(saved, word_vectors, backbone, columns.texts.values, size)
+    sizes = config.get("word_size"), model_class.config_class.word_size
+    words = _vocabulary(saved, word_vectors, backbone, columns.texts.values, sizes)
     processor = model_class.processor_class(
         words.tokenizer,
         list(from_data["label2id"]),
@@ -212,13 +211,13 @@ def _vocabulary(
     word_vectors: str | Path | None,
     backbone: str | None,
     texts: Sequence[str],
-    size: int | None,
+    sizes: tuple[int | None, int],
 ) -> Vocabulary:
     if saved:
         return of_saved_model(saved, texts)
     if backbone:
         return of_backbone(backbone)
-    return of_vectors(*load_word_vectors(word_vectors or DEFAULT_MODEL, texts, size), texts)
+    return of_vectors(*load_word_vectors(word_vectors or DEFAULT_MODEL, texts, *sizes), texts)
 
 
 def _check_shapes(saved: RelNoisePreTrainedModel, settings: dict[str, Any]) -> None:

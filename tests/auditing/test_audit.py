@@ -121,6 +121,14 @@ def test_a_second_audit_builds_on_the_first_and_training_takes_the_verdicts_of_b
     assert f"b.csv leaves out the {100 - len(read_sheet(tmp_path / 'b.csv'))} records" in caplog.text
 
 
+def test_a_row_that_the_papers_dcre_has_no_use_for_is_not_called_noise(tmp_path):
+    write_jsonl(NOISY, tmp_path / "data.jsonl")
+    flags = ["--model", "pcnn", "--preset", "paper", "--num_train_epochs", "2", "--train_file", tmp_path / "data.jsonl"]
+    main(list(map(str, ["train", *flags, "--audit_file", tmp_path / "a.csv", "--output_dir", tmp_path / "model"])))
+    unused = [row for row in read_sheet(tmp_path / "a.csv") if row["reason"].startswith("not needed")]
+    assert {float(row["noise_score"]) for row in unused} == {0}
+
+
 def test_rows_that_all_have_one_label_are_refused_rather_than_all_called_right():
     with pytest.raises(InputError, match="no source can tell"):
         audit([NOISY[index] for index in np.flatnonzero(GIVEN == "born_in")])

@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from support import CLEAN, pair, small_model
+from torch.testing import assert_close
 
 from modeling_relnoise import Plan
 from modeling_relnoise.data.corpus import Corpus
@@ -36,6 +37,15 @@ def test_a_round_has_every_positive_once_and_its_quota_of_negatives(name, ranks)
     assert set(corpus.positives) <= set(dealt)
     assert max(len(batch["lengths"]) for batch in batches) <= 16
     assert np.array_equal(np.concatenate([batch["labels"] for batch in batches]), corpus.labels[dealt])
+
+
+@pytest.mark.parametrize("settings", [{}, {"bag_pooling": "mean"}])
+def test_batches_that_are_cut_together_equal_those_cut_singly(settings, monkeypatch):
+    monkeypatch.setattr("modeling_relnoise.training.batches.BATCHES_AT_ONCE", 3)
+    together = deal("pcnn", **settings)[1]
+    monkeypatch.setattr("modeling_relnoise.training.batches.BATCHES_AT_ONCE", 1)
+    assert len(together) > 3
+    assert_close(together, deal("pcnn", **settings)[1])
 
 
 def test_a_round_repeats_exactly_and_the_next_draws_other_negatives():

@@ -28,6 +28,13 @@ class _Part(NamedTuple):
     document: Document
     sentences: list[Sentence]
 
+    @property
+    def content(self) -> object:
+        """Without the rest of its document."""
+        given = self.document.mentions
+        own = given and {each.offset: given.get(each.offset, []) for each in self.sentences}
+        return self.document._replace(sentences=self.sentences, mentions=own)
+
 
 class TextBatch(NamedTuple):
     """Work that any process can do alone. With `local_ids`, an entity's id counts only within its document."""
@@ -42,7 +49,7 @@ class TextBatch(NamedTuple):
     @property
     def content(self) -> object:
         """All that its results depend on."""
-        return self.local_ids, [(document._replace(sentences=()), sentences) for document, sentences in self.parts]
+        return self.local_ids, [part.content for part in self.parts]
 
     def split(self, size: int) -> Iterator["TextBatch"]:
         return (TextBatch(parts, self.local_ids) for parts in _batched(self.parts, size))
