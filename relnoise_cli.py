@@ -14,6 +14,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+TO_GO_ON = {
+    "train": "; add --resume_from_checkpoint true to go on from the last checkpoint",
+    "extract": "; run it again to go on from the hidden journal beside the output",
+}
 INPUTS = (
     "file",
     "path",
@@ -225,8 +229,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     try:
         run(name, flags)
     except KeyboardInterrupt:
-        advice = "; add --resume_from_checkpoint true to go on from the last checkpoint" if name == "train" else ""
-        print(f"relnoise {name}: interrupted{advice}", file=sys.stderr)
+        print(f"relnoise {name}: interrupted{TO_GO_ON.get(name, '')}", file=sys.stderr)
         sys.exit(130)
 
 

@@ -54,7 +54,7 @@ def apply_reviews(
     given = {_id(record, each, each["label"]): each["label"] for record in listed[0] for each in _stated(record)}
     for sheet in sheets:
         ledger.apply(InputFile(sheet, **reading))
-    if report := noise_rate_report(given, ledger.wrong):
+    if report := noise_rate_report(given, ledger.wrong, ledger.corrected):
         logger.info("%s", report)
     added = [*ledger.added, *(turned for records in (*listed, ledger.added) for turned in _turned(records))]
     return Reviewed(
@@ -73,6 +73,8 @@ class _Ledger:
         self.rows: dict[str, list[_Row]] = {}
         self.added: list[Record] = []
         self.wrong: dict[str, bool | None] = {}
+        # The ids that rows had before the data took up their verdicts.
+        self.corrected: set[str] = set()
         for record in records:
             for relation in [*record["relations"], *_unlisted_pairs(record)]:
                 self._index(record, relation)
@@ -158,6 +160,8 @@ class _Ledger:
         shown = relation["label"] = self.labels[keyword(decision.verdict.relation)]
         for label in (decision.label, NO_RELATION):
             if found := self.rows.get(_id(record, relation, label)):
+                if shown != label == decision.label:
+                    self.corrected.add(decision.verdict.id)
                 return [(each, pair, shown) for each, pair, _ in found]
         self.added.append(record)
         self._index(record, relation)

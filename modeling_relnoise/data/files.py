@@ -119,7 +119,7 @@ class InputFile:
                     number += error.object.count(b"\n", 0, error.start)
                 raise InputError(
                     f"{self}, line {number}: not {self.encoding.upper()} text; name its encoding, as in "
-                    "--encoding windows-1252 or --encoding utf-16, or save it as UTF-8"
+                    "--encoding windows-1252 or --encoding utf-16 (PATH=NAME for one file), or save it as UTF-8"
                 ) from None
 
     def checked(self, rows: PlacedRows, convert: Callable[[Any], T], unit: str = "line") -> Iterator[tuple[Place, T]]:

@@ -1,7 +1,7 @@
 """Any supported file, `Dataset` or list of rows, as a `Dataset` of records."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any, TypeAlias, TypeVar, Unpack
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from datasets import ClassLabel, Dataset, DatasetDict, Features
+from datasets import ClassLabel, Dataset, DatasetDict, Features, IterableDataset, IterableDatasetDict
 from pandas import DataFrame
 
 from modeling_relnoise.data.files import AnyPath, InputFile, PlacedRows, Reading
@@ -85,8 +85,12 @@ def as_records(
         >>> as_records(rows, negative_label="CPR:10")[0]["relations"][0]["label"]
         'NA'
     """
-    if isinstance(data, DatasetDict):
+    if isinstance(data, DatasetDict | IterableDatasetDict):
         raise InputError(f"choose one split of the DatasetDict: {', '.join(map(str, data))}")
+    if isinstance(data, Mapping):
+        raise InputError("the data must be a file, a data set or a list of rows, not a dict")
+    if isinstance(data, IterableDataset) and data.features:
+        data = Dataset.from_list(list(data), data.features)
     if isinstance(data, DataFrame):
         data = Dataset.from_pandas(data, preserve_index=False)
     file = InputFile(data if isinstance(data, str | PathLike) else "data", **reading)

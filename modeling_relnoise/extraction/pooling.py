@@ -10,6 +10,7 @@ import numpy as np
 from modeling_relnoise.data.alignment.knowledge_base import KnowledgeBase
 from modeling_relnoise.data.text.windows import Mention
 from modeling_relnoise.extraction.predictions import Scored
+from modeling_relnoise.models.names import known_type
 
 MAX_EVIDENCE = 10
 # A sentence that scores less than this, and less than the threshold, is no evidence.
@@ -141,7 +142,9 @@ class FactPool:
 
     def facts(self) -> Iterator[ExtractedFact]:
         for fact in self._facts.values():
-            fact["score"] = pooled_score([each["score"] for each in fact["evidence"]])
+            # A copy of a sentence, as in syndicated news, makes its fact no surer.
+            by_text = {each["text"]: each["score"] for each in reversed(fact["evidence"])}
+            fact["score"] = pooled_score(sorted(by_text.values(), reverse=True))
             yield fact
 
     def _fact(self, claim: Claim, head: Mention, tail: Mention, statement: Statement) -> ExtractedFact:
@@ -154,13 +157,18 @@ class FactPool:
             sentences=1,
             head_id=head.id,
             tail_id=tail.id,
-            head_type=head.type,
-            tail_type=tail.type,
+            head_type=self._type(head),
+            tail_type=self._type(tail),
             evidence=[statement],
         )
         if claim.document is not None:
             fact["document"] = claim.document
         return fact
+
+    def _type(self, mention: Mention) -> str | None:
+        """As the table spells it, where a tagger has another name for it."""
+        listed = known_type(mention.type, self.kb.types) if mention.type and self.kb else None
+        return listed or mention.type
 
     def _status(self, head: Mention, relation: str, tail: Mention) -> Literal["known", "new"] | None:
         if self.kb is None:

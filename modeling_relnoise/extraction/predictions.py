@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from itertools import chain, starmap
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -12,6 +12,7 @@ from modeling_relnoise import processes
 from modeling_relnoise.data.alignment.documents import Document
 from modeling_relnoise.data.alignment.linking import Linker, TextBatch
 from modeling_relnoise.data.alignment.matching import MAX_NAMES_IN_SENTENCE
+from modeling_relnoise.data.text.markdown import is_markdown, without_marks
 from modeling_relnoise.data.text.windows import Window
 from modeling_relnoise.extraction.journal import Journal
 from modeling_relnoise.extraction.pair_types import PairTypes, Types, types_of
@@ -65,7 +66,7 @@ def read_by(
         for document, window in windows:
             if pairs := [pair for pair in window.pairs if any(types.possible(window, pair))]:
                 kept.append((document, window._replace(pairs=pairs)))
-        scored = _scored(kept, score([window for _, window in kept]), types, model.config.rivalry) if kept else []
+        scored = _scored(kept, score(list(starmap(_as_read, kept))), types, model.config.rivalry) if kept else []
         return (tally.sentences, tally.lists_skipped, len(kept)), list(met), summarise(scored)
 
     batches = linker.batches(documents)
@@ -107,6 +108,12 @@ def _passages_and_pairs(windows: list[tuple[Document, Window]]) -> tuple[np.ndar
     passages = (passage_of(document.source, window.offset) for document, window in windows for _ in window.pairs)
     pairs = (tuple(window.mentions[end].key for end in pair) for _, window in windows for pair in window.pairs)
     return numbered(passages), numbered(pairs)
+
+
+def _as_read(document: Document, window: Window) -> Window:
+    if not is_markdown(document.source):
+        return window
+    return window._replace(text=without_marks(window.text, window.mentions))
 
 
 def _record(window: Window) -> Record:

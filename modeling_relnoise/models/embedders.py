@@ -63,8 +63,9 @@ class BackboneEmbedder(nn.Module):
 
     def __init__(self, config: RelNoiseConfig) -> None:
         super().__init__()
+        described = AutoConfig.for_model(**(config.backbone or {}))
         # For sequences this short, the plain products train a fifth quicker on a CPU than the fused kernel.
-        encoder = AutoModel.from_config(AutoConfig.for_model(**(config.backbone or {})), attn_implementation="eager")
+        encoder = AutoModel.from_config(described, attn_implementation="eager", dtype=torch.get_default_dtype())
         self.backbone = with_cheap_dropout(encoder)
         if hasattr(self.backbone, "pooler"):
             # It would get no gradient, which distributed training takes for a fault.

@@ -81,6 +81,8 @@ class RelationExtractionPipeline(Pipeline):
             raise TypeError(f"the pipeline has no parameter {unknown[0]!r}")
         if options:
             inputs = {"text": inputs, **options} if isinstance(inputs, str) else _spread(inputs, options)
+        if isinstance(inputs, Mapping) and isinstance(inputs.get("text", inputs.get("sentence")), list):
+            inputs = rows_of(inputs)
         if isinstance(inputs, str | Mapping) or not isinstance(inputs, Iterable):
             return self._forward([self.preprocess(inputs)], chosen)[0]
         predictions = self._stream(_rows(inputs), chosen)

@@ -22,7 +22,8 @@ class SpanClassifier(nn.Module):
         first, last, inside = self.parts(states).float().chunk(3, dim=1)
         widths = torch.arange(1, self.longest + 1, device=states.device)
         means = self._runs(inside).cumsum(dim=1) / widths[:, None]
-        logits = self.classes((first[:, None] + self._runs(last) + means + self.widths.weight).relu()).float()
+        hidden = (first[:, None] + self._runs(last) + means + self.widths.weight).relu()
+        logits = self.classes(hidden.to(self.widths.weight.dtype)).float()
         leaves = layout.positions[:, None] + widths > layout.spread(layout.lengths)[:, None]
         is_entity = torch.arange(logits.shape[2], device=states.device) > 0
         return logits.masked_fill(leaves[:, :, None] & is_entity, -1e4).log_softmax(dim=2)

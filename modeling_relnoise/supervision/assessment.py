@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 SHARPNESS, LEAST_TARGET = 1.5, 0.3
 # A relation is rare with under this share of the commonest one's labels, and is found on this much evidence.
 RARE_SHARE, STRONG_EVIDENCE = 0.2, 2.0
+HABITS_UNSEEN = "faults that recur are counted only by an entailment model with good templates"
 
 GivenSource = Source | Callable | str
 
@@ -63,9 +64,7 @@ class Assessment:
         if self.label_model.sees_habits:
             opening = f"About {share} of the relation labels seem wrong."
         else:
-            opening = (
-                f"At least {share} of the relation labels seem wrong; counting habitual faults takes good templates."
-            )
+            opening = f"At least {share} of the relation labels seem wrong; {HABITS_UNSEEN}."
         return "\n".join([opening, *lines])
 
 

@@ -144,8 +144,8 @@ def _reweighed(start: Assessment, before: Assessment, labels: Cells) -> Assessme
     after = replace(start, label_model=label_model, pred_probs=label_model.pred_probs(start.votes))
     given = before.label_model.given
     logger.info(
-        "With the verdicts, about %.0f%% of the relation labels seem wrong, and %s change sides. Of the %d verdicts on "
-        "labels, each held out in turn, the label model now foresees %.0f%%, where it foresaw %.0f%%.",
+        "With the verdicts, about %.0f%% of the relation labels seem wrong, and %s are now judged otherwise. Of the "
+        "%d verdicts on labels, each hidden in turn, it would have guessed %.0f%% right, against %.0f%% without them.",
         100 * (1 - after.pred_probs[given].mean()),
         f"{((after.pred_probs[given] > 0.5) != (before.pred_probs[given] > 0.5)).sum():,}",
         len(folds),

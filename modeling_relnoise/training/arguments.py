@@ -18,7 +18,9 @@ from modeling_relnoise.training.recipes import Recipe
 logger = logging.getLogger(__name__)
 
 # The whole-set pass needs the whole model in each process, and a plan brings its own soft targets and batch count.
-_UNSUPPORTED = ("fsdp", "deepspeed", "label_smoothing_factor", "auto_find_batch_size")
+_UNSUPPORTED: tuple[str, ...] = ("fsdp", "deepspeed", "label_smoothing_factor", "auto_find_batch_size")
+# These expect padded batches, in training and in evaluation.
+_UNSUPPORTED += ("neftune_noise_alpha", "batch_eval_metrics", "include_for_metrics")
 _USUAL_STEPS = 500
 
 

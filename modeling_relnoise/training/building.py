@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, Literal
 
 import torch
-from datasets import Dataset
 from transformers import PreTrainedConfig, set_seed
 
 from modeling_relnoise.data.columns import columns_of, is_multi_label
@@ -26,7 +25,7 @@ from modeling_relnoise.models.pair_model import PairModel
 from modeling_relnoise.models.processing import RelNoiseProcessor
 from modeling_relnoise.models.schema import NO_RELATION, InputError, Wording
 from modeling_relnoise.supervision.templates import Templates, read_templates
-from modeling_relnoise.training.calibration import UNCALIBRATED
+from modeling_relnoise.training.calibration import offsets_for
 from modeling_relnoise.training.entailment_building import fitted_model, zero_shot_model
 from modeling_relnoise.training.papers import preset_settings
 from modeling_relnoise.training.recipes import joint_settings, pair_settings
@@ -135,9 +134,7 @@ def build_model(
     if preset or (saved and saved.config.preset):
         # The papers rule out no relation by its types.
         processor.templates = (old.templates if saved else {}) | wordings
-    defaults = saved.config.to_dict() if saved else {}
-    if saved and saved.config.relations != processor.relations:
-        defaults |= UNCALIBRATED
+    defaults = saved.config.to_dict() | offsets_for(saved.config, len(processor.relations)) if saved else {}
     if not saved and issubclass(model_class, PairModel):
         name_weight = model_class.config_class.name_weight
         defaults = pair_settings(corpus, name_weight, words.from_scratch)
@@ -177,7 +174,7 @@ def _labels_and_types(
 
 
 def _class_names(dataset: Data) -> list[str] | None:
-    features = dataset.features if isinstance(dataset, Dataset) else {}
+    features = getattr(dataset, "features", None) or {}
     return getattr(features.get("relation", features.get("label")), "names", None)
 
 

@@ -5,6 +5,7 @@ import torch
 
 from modeling_relnoise.evaluation.metrics import best_threshold, precision_recall_f1
 from modeling_relnoise.models.classifier import RULED_OUT, relation_loss
+from modeling_relnoise.models.configuration import RelNoiseConfig
 
 # How far the scale's log, the offset that all relations share and each one's own may stray.
 SCALE_SPREAD, SHARED_SPREAD, OWN_SPREAD = 0.2, 2.0, 0.3
@@ -13,6 +14,13 @@ KEPT_F1 = 0.8
 # Distant labels list only some of a sentence's entities, so they cannot show the wrong triples among the others.
 LEAST_FOR_TRIPLES = 0.6
 UNCALIBRATED = {"calibration_scale": 1.0, "calibration_offsets": [], "rivalry": {}}
+
+
+def offsets_for(config: RelNoiseConfig, labels: int) -> dict[str, list[float]]:
+    """A saved model's offsets, with the mean of its relations' for each label that it gains."""
+    offsets = config.calibration_offsets
+    gained = [float(np.mean(offsets[1:]))] * (labels - len(offsets)) if offsets else []
+    return {"calibration_offsets": [*offsets, *gained]}
 
 
 def fit_calibration(

@@ -16,7 +16,7 @@ from modeling_relnoise.models.schema import NO_RELATION, InputError, Wording
 from modeling_relnoise.supervision.entailment import Entailment
 from modeling_relnoise.supervision.teacher import Teacher, entailment_model
 from modeling_relnoise.supervision.templates import worded
-from modeling_relnoise.training.calibration import UNCALIBRATED
+from modeling_relnoise.training.calibration import offsets_for
 
 
 def zero_shot_model(
@@ -41,7 +41,7 @@ def fitted_model(
     backbone: AnyPath | None, corpus: Corpus, given: dict[str, Wording], settings: dict[str, Any], described: dict
 ) -> EntailmentForEntityPairClassification:
     """`backbone` may be a saved entailment model, whose relations come first in `settings`."""
-    model = _with_labels(backbone, UNCALIBRATED | settings, described)
+    model = _with_labels(backbone, settings, described)
     model.predictor().processor.templates = _tried(model, corpus, given)
     return model
 
@@ -53,7 +53,7 @@ def _with_labels(
         raise InputError("name the natural language inference model to build on, with --backbone")
     model = entailment_model(backbone or DEFAULT_MODEL)
     known = model.classifier.weight.detach()
-    model.config.update(settings)
+    model.config.update(offsets_for(model.config, len(settings["id2label"])) | settings)
     config, tokenizer = model.config, model.predictor().processor.tokenizer
     model.classifier.weight = nn.Parameter(functional.pad(known, (0, config.num_labels - len(known))))
     model.processor = EntailmentProcessor(

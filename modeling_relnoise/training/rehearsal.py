@@ -5,6 +5,7 @@ Training then holds the model to what it said of them (after Robins 1995, pseudo
 """
 
 import logging
+from copy import deepcopy
 
 import numpy as np
 import torch
@@ -12,6 +13,7 @@ from torch import Tensor
 
 from modeling_relnoise.data.corpus import Corpus
 from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
+from modeling_relnoise.models.claim_processing import EntailmentProcessor
 from modeling_relnoise.models.classifier import probabilities, relation_loss
 from modeling_relnoise.models.processing import Batch, RelNoiseProcessor
 
@@ -22,6 +24,8 @@ SEARCH_STEPS = 100
 # A backbone is far slower to ask, and moves far less.
 BACKBONE_SEARCH_STEPS = 5
 WORDS_SWAPPED = 2
+# Names that the new data relates keep this part of what the model made of them.
+NAMES_KEPT = 0.5
 _OUTPUTS = ("logits", "name_logits")
 
 
@@ -32,19 +36,42 @@ def absent_labels(model: RelNoisePreTrainedModel, corpus: Corpus) -> np.ndarray:
 
 class Rehearsal:
     def __init__(self, model: RelNoisePreTrainedModel, processor: RelNoiseProcessor, corpus: Corpus, seed: int) -> None:
-        self.model = model.eval()
+        self.model = deepcopy(model).eval()
         self.absent = absent_labels(model, corpus)
         self.rng = np.random.default_rng(seed)
         logger.info("Rehearsing %s, which the data lacks.", ", ".join(np.array(corpus.relations)[self.absent]))
         units = np.unique(processor.units_of(corpus, np.arange(len(corpus))))
         self.batches = []
-        for _ in range(BATCHES):
+        # The entailment model has its relations in their templates, not in weights of their own.
+        for _ in range(0 if isinstance(processor, EntailmentProcessor) else BATCHES):
             chosen = self.rng.choice(units, BATCH_SIZE)
             sizes = [len(processor.examples(corpus, unit[None])) for unit in chosen]
             inputs = {name: values.to(model.device) for name, values in processor.batch(corpus, chosen).items()}
             self.batches.append(self._search(inputs, torch.tensor(sizes, device=model.device)))
 
-    def loss(self, model: torch.nn.Module, step: int) -> Tensor:
+    @torch.no_grad()
+    def tempered(self, inputs: Batch) -> Batch:
+        """Data that lacks a relation cannot deny it, so its unrelated pairs keep the model's own opinion of that."""
+        outputs, labels = self.model(**inputs), inputs["labels"]
+        tempered = {"labels": self._mixed(labels, outputs["logits"], labels[:, :1])}
+        if "name_logits" in outputs:
+            facts = inputs.get("name_targets", labels)
+            tempered["name_targets"] = self._mixed(facts, outputs["name_logits"], facts[:, :1].clamp(min=NAMES_KEPT))
+        return inputs | tempered
+
+    def _mixed(self, targets: Tensor, logits: Tensor, shares: Tensor) -> Tensor:
+        """The targets, with each row's share of the old probabilities of the absent relations."""
+        multi_label = self.model.config.multi_label
+        old = torch.zeros_like(targets)
+        old[:, self.absent] = shares * probabilities(logits, multi_label)[:, self.absent]
+        if not multi_label:
+            return targets * (1 - old.sum(dim=1, keepdim=True)) + old
+        old[:, 0] = -targets[:, 0] * old.amax(dim=1)
+        return (targets + old).clamp(max=1)
+
+    def loss(self, model: torch.nn.Module, step: int) -> Tensor | float:
+        if not self.batches:
+            return 0.0
         inputs, targets = self.batches[step % BATCHES]
         outputs, multi_label = model(**inputs), self.model.config.multi_label
         return torch.stack([relation_loss(outputs[name], targets[name], multi_label).mean() for name in targets]).sum()

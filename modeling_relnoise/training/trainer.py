@@ -21,7 +21,7 @@ from modeling_relnoise.evaluation.metrics import best_threshold, warn_if_trivial
 from modeling_relnoise.evaluation.scoring import LabelledSet
 from modeling_relnoise.hub.export import check_room, write_errors
 from modeling_relnoise.models.base_model import RelNoisePreTrainedModel
-from modeling_relnoise.models.classifier import eligible_scores, probabilities
+from modeling_relnoise.models.classifier import eligible_scores, probabilities, relation_loss
 from modeling_relnoise.models.examples import Examples
 from modeling_relnoise.models.modeling_pcnn import PCNNForEntityPairClassification
 from modeling_relnoise.models.precision import quick_precision
@@ -89,6 +89,8 @@ class RelNoiseTrainer(Publishing, BatchTrainer):
             raise InputError(f"denoiser must be an object of a Denoiser class, such as DCRE(), not {denoiser!r}")
         if train_dataset is None:
             raise InputError("give a train_dataset; `relnoise evaluate` and the pipeline need no Trainer")
+        if unused := [name for name in ("data_collator", "preprocess_logits_for_metrics") if kwargs.get(name)]:
+            logger.warning("RelNoiseTrainer cuts its own batches, and does not use %s.", " or ".join(unused))
         recipe = self.recipe = recipe_for(model.config)
         args = own_arguments(args, recipe)
         self.denoiser = denoiser or build_denoiser(args.denoiser, args.denoiser_settings or {}, model.config.preset)
@@ -155,18 +157,23 @@ class RelNoiseTrainer(Publishing, BatchTrainer):
         """Scores the validation data at its best threshold, or other data at the model's own.
 
         Args:
-            eval_dataset: anything that `as_records` reads.
+            eval_dataset: anything that `as_records` reads, or a dict of such data by name.
             ignore_keys: unused.
             metric_key_prefix: goes before each metric's name.
 
         Returns:
-            The metrics, with those of `compute_metrics`.
+            The metrics, with the relation `loss` and those of `compute_metrics`.
         """
-        if eval_dataset is None:
-            figures = self._score(self.validation, None)
-        else:
+        if isinstance(eval_dataset, dict):
+            parts = (self.evaluate(data, None, f"{metric_key_prefix}_{name}") for name, data in eval_dataset.items())
+            return {name: value for part in parts for name, value in part.items()}
+        labelled, threshold = self.validation, None
+        if eval_dataset is not None:
             labelled = LabelledSet(self._labelled(eval_dataset), self.processing_class)
-            figures = self._score(labelled, self.model.config.threshold)
+            threshold = self.model.config.threshold
+        logits = self.model.predictor().logits(labelled.corpus)
+        figures = {"loss": self._loss(labelled.corpus, logits)} | self._score(labelled, threshold, logits)
+        figures |= self._users_metrics(labelled.corpus)
         metrics = {f"{metric_key_prefix}_{name}": value for name, value in figures.items()}
         self.log(metrics)
         if self._checkpoints:
@@ -186,10 +193,12 @@ class RelNoiseTrainer(Publishing, BatchTrainer):
             The final logits and, if every pair has a label, the labels and the metrics.
         """
         records = as_records(test_dataset, negative_label=self.processing_class.negative_label)
-        logits, labels = self._logits_and_labels(self.model.predictor().prepare(columns_of(records)))
+        corpus = self.model.predictor().prepare(columns_of(records))
+        logits, labels = self._logits_and_labels(corpus)
         figures = {}
         if labels is not None:
             figures = self._score(LabelledSet(records, self.processing_class), self.model.config.threshold)
+            figures |= self._users_metrics(corpus)
         return PredictionOutput(logits, labels, {f"{metric_key_prefix}_{name}": each for name, each in figures.items()})
 
     def save_model(self, output_dir: str | Path | None = None, _internal_call: bool = False) -> None:
@@ -198,6 +207,7 @@ class RelNoiseTrainer(Publishing, BatchTrainer):
         super().save_model(output_dir, _internal_call)
 
     def compute_loss(self, model: torch.nn.Module, inputs: Batch, *args: Any, **kwargs: Any) -> torch.Tensor:
+        inputs = self._rehearsal.tempered(inputs) if self._rehearsal else inputs
         with quick_precision(self.args.device, self.recipe.bf16):
             loss = super().compute_loss(model, inputs, *args, **kwargs)
         return loss + self._rehearsal.loss(model, self.state.global_step) if self._rehearsal else loss
@@ -255,16 +265,21 @@ class RelNoiseTrainer(Publishing, BatchTrainer):
         if self.is_world_process_zero():
             checkpoints.clear(Path(args.output_dir), up_to=checkpoint)
         processes.agree_on_buffers(model)
-        model.config.update(UNCALIBRATED)
         if len(absent_labels(model, self.corpus)):
             self._rehearsal = Rehearsal(model, self.processing_class, self.corpus, args.seed)
-        elif self._can_use_graphs():
+            return kept
+        model.config.update(UNCALIBRATED)
+        if self._can_use_graphs():
             self._graphed = GraphedSteps(model, args.max_grad_norm)
         return kept
 
     def _end_run(self) -> None:
+        if len(absent_labels(self.model, self.corpus)):
+            # Fitted to data without those relations, the calibration and the threshold would silence them.
+            threshold, logits = self.model.config.threshold, self.model.predictor().logits(self.validation.corpus)
+        else:
+            threshold, logits = self._calibrate()
         self.model.learned_labels = self.model.config.num_labels
-        threshold, logits = self._calibrate()
         if precision := self.args.target_precision:
             try:
                 threshold = self.validation.threshold_for(precision, self.model.predictor(), logits)
@@ -276,6 +291,7 @@ class RelNoiseTrainer(Publishing, BatchTrainer):
         if not self.validation_metrics["f1"]:
             logger.warning("The model finds nothing right in the validation data: it needs more rows, or more rounds.")
         record_on_card(self.args, self.rounds, self.validation.corpus, self.validation_metrics)
+        self.validation_metrics |= self._users_metrics(self.validation.corpus)
 
     def _calibrate(self) -> tuple[float | None, np.ndarray]:
         """Gives the threshold, unless that is for extracted triples to choose, and the calibrated logits."""
@@ -305,10 +321,19 @@ class RelNoiseTrainer(Publishing, BatchTrainer):
 
     def _score(self, labelled: LabelledSet, threshold: float | None, logits: Any = None) -> dict[str, float]:
         figures = labelled.evaluate(self.model.predictor(), threshold, logits).metrics
-        if self.compute_metrics:
-            own = self.compute_metrics(EvalPrediction(*self._logits_and_labels(labelled.corpus)))
-            figures |= {name.removeprefix("eval_"): np.asarray(value).tolist() for name, value in own.items()}
         return processes.agreed({name: value for name, value in figures.items() if value is not None})
+
+    def _loss(self, corpus: Corpus, logits: np.ndarray) -> float:
+        targets = torch.from_numpy(corpus.labels[:, : logits.shape[1]]).float()
+        return processes.agreed(
+            relation_loss(torch.from_numpy(logits), targets, self.model.config.multi_label).mean().item()
+        )
+
+    def _users_metrics(self, corpus: Examples) -> dict[str, Any]:
+        if not self.compute_metrics:
+            return {}
+        own = self.compute_metrics(EvalPrediction(*self._logits_and_labels(corpus)))
+        return processes.agreed({name.removeprefix("eval_"): np.asarray(value).tolist() for name, value in own.items()})
 
     def _logits_and_labels(self, corpus: Examples) -> tuple[Any, Any]:
         examples = corpus.in_record_order

@@ -1,7 +1,10 @@
 """A corrected file reads as the input with its verdicts applied, and differs from it in nothing else."""
 
 import gzip
+import io
 import json
+import re
+import zipfile
 
 import openpyxl
 import pytest
@@ -161,6 +164,21 @@ def test_a_workbook_keeps_its_other_sheets_and_cells(tmp_path):
         "My labels",
         7,
     )
+
+
+def test_a_label_that_a_formula_gives_is_still_there(tmp_path):
+    workbook, rows = openpyxl.Workbook(), rows_in("table")
+    rows[-1]["Label"] = '=LOWER("DIED")'
+    for cells in [list(rows[0]), *(list(row.values()) for row in rows)]:
+        workbook.active.append(cells)
+    workbook.save(unopened := io.BytesIO())
+    # A spreadsheet stores each formula's result beside it, which openpyxl cannot.
+    with zipfile.ZipFile(unopened) as source, zipfile.ZipFile(path := tmp_path / "data.xlsx", "w") as target:
+        for name in source.namelist():
+            target.writestr(
+                name, re.sub(rb"><f>(.*?)</f><v ?/?>(</v>)?", rb' t="str"><f>\1</f><v>died</v>', source.read(name))
+            )
+    assert openpyxl.load_workbook(corrected(path)).active["D6"].value == "died"
 
 
 def test_class_numbers_stay_numbers(tmp_path):

@@ -187,6 +187,22 @@ def test_the_noise_rate_counts_only_the_unbroken_run_of_ids():
     ]
 
 
+def test_a_sample_whose_wrong_labels_are_corrected_gives_no_noise_rate(sheet, caplog):
+    texts = [TEXT + "!" * number for number in range(30)]
+    ids = sorted((row_id(text, ADA, YORK, "born_in"), text) for text in texts)
+    wrong = {text for _, text in ids[:20:4]}
+    lines = [
+        f"{key},{'wrong' if text in wrong else 'correct'},{text},born_in,Ada,York,0,3,7,11" for key, text in ids[:20]
+    ]
+    path = sheet(*lines, header="id,verdict,text,relation,head,tail,head_start,head_end,tail_start,tail_end")
+    caplog.set_level("INFO", "modeling_relnoise")
+    for fixed, reported in ((set(), True), (wrong, False)):
+        caplog.clear()
+        rows = [records("NA" if text in fixed else "born_in")[0] | {"text": text} for text in texts]
+        apply_reviews(Dataset.from_list(rows, features=FEATURES), path)
+        assert ("random sample" in caplog.text) == reported
+
+
 def both_ways(count):
     spans = [{"start": start, "end": end} for start, end in (ADA, YORK)]
     relations = [{"head": head, "tail": 1 - head, "label": "twin"} for head in (0, 1)]

@@ -133,6 +133,18 @@ def test_it_runs_in_bfloat16(load, saved, name):
     assert np.array([*map(values, half(rows))]) == pytest.approx(np.array([*map(values, load(name)(rows))]), abs=0.1)
 
 
+def test_a_joint_model_on_a_backbone_finds_its_entities_in_bfloat16(tiny_bert, tmp_path):
+    small_model("joint", backbone=str(tiny_bert))[0].save_pretrained(tmp_path)
+    half = pipeline("relation-extraction", model=tmp_path, dtype="bfloat16")
+    assert {each.dtype for each in half.model.parameters()} == {torch.bfloat16}
+    assert sorted(half(TEXT)) == ["entities", "triples"]
+
+
+def test_a_batch_of_columns_gives_what_its_rows_do(load):
+    rows = [by_name(row) for row in one_pair_each(UNSEEN)[:3]]
+    assert load("pcnn")(Dataset.from_list(rows)[:]) == load("pcnn")(rows)
+
+
 @pytest.mark.parametrize(
     ("inputs", "message"),
     [

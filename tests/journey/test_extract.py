@@ -78,7 +78,7 @@ def test_a_joint_model_needs_no_knowledge_base():
 def test_a_ner_model_finds_whole_names_past_its_input_length(ner_model):
     (fact,) = extract_facts(PhraseModel(), ["so " * 100 + "Cyrus was born in Hull."], KB, ner_model)
     assert summary([fact]) == [("Cyrus", "Hull", 0.9, "new", 1)]
-    assert (fact["head_type"], fact["tail_type"]) == ("PER", "LOC")
+    assert (fact["head_type"], fact["tail_type"]) == ("person", "LOC")
 
 
 def test_wrong_sources_of_entities_are_refused(tmp_path):

@@ -53,6 +53,26 @@ def scored(capsys, **options):
     return json.loads(capsys.readouterr().out)
 
 
+def test_markdown_is_read_as_its_text_and_quoted_as_written(tmp_path):
+    line = "- **Ada** was _born_ in [Leeds](https://example.org/a_b)."
+    for name in ("notes.md", "notes.txt"):
+        (tmp_path / name).write_text(line)
+    (fact,) = extract_facts(PhraseModel(), "notes.md", entities="names.csv")
+    assert (fact["score"], fact["evidence"][0]["text"]) == (0.9, line)
+    assert not said("notes.txt")
+
+
+def test_copies_of_a_sentence_make_a_fact_no_surer():
+    (fact,) = extract_facts(PhraseModel(), ["Ada is from Leeds."] * 3, entities="names.csv")
+    assert (fact["score"], fact["sentences"]) == (0.6, 3)
+
+
+def test_a_type_is_spelled_as_in_the_table():
+    table = [{"head": "Cy", "relation": "born_in", "tail": "Hull", "head_type": "Person", "tail_type": "Location"}]
+    (fact,) = extract_facts(PhraseModel(), ["Ada is from Leeds."], table, entities="names.csv")
+    assert (fact["head_type"], fact["tail_type"]) == ("Person", "Location")
+
+
 def test_a_fact_of_impossible_types_is_never_reported():
     documents = ["Acme was born in Leeds. Ada was born in Acme. Bo is from York."]
     assert said(documents, threshold=0) == [("Bo", "born_in", "York")]

@@ -111,6 +111,12 @@ def test_a_saved_one_is_fine_tuned_and_gains_relations(zero_shot, tmp_path):
     assert extract.processor.templates["born_in"]["templates"] == TYPED["born_in"]["templates"]
 
 
+def test_it_is_fine_tuned_on_data_that_lacks_one_of_its_relations(zero_shot, tmp_path):
+    rows = [row for row in one_pair_each(CLEAN[:60]) if row["relations"][0]["label"] != "based_in"]
+    model = train(zero_shot, rows, tmp_path / "tuned", arguments={"num_train_epochs": 1}).model
+    assert model.config.relations[2] == "based_in" and model.config.calibration_scale == 0.5
+
+
 @pytest.fixture
 def deberta():
     sizes = {"hidden_size": 32, "intermediate_size": 48, "num_hidden_layers": 2, "num_attention_heads": 2}

@@ -54,7 +54,7 @@ def test_verdicts_improve_the_scores_of_other_rows_and_a_handful_does_no_harm(un
     with caplog.at_level("INFO"):
         rows = list(audit(NOISY, reviews=[sheet(200)]))
     assert squared_error(rows) < 0.8 * squared_error(unreviewed)
-    assert "each held out in turn" in caplog.text
+    assert "each hidden in turn" in caplog.text
     assert [row["relation"] for row in rows] == GIVEN.tolist()
     assert [rows[index]["suggested"] for index in STATED[:200]] == TRUTH[STATED[:200]].tolist()
 
@@ -150,4 +150,4 @@ def test_training_says_what_the_verdicts_changed(sheet, tmp_path, caplog):
         str(tmp_path / "m"),
     ]
     main(["train", "--model", "pcnn", *flags])
-    assert caplog.text.count("the label model now foresees") == 1
+    assert caplog.text.count("it would have guessed") == 1

@@ -138,6 +138,30 @@ def test_our_trainer_takes_plain_arguments_metrics_and_callbacks(tmp_path):
     assert trainer.predict(TEST.remove_columns("label")).label_ids is None
 
 
+def test_the_best_round_may_be_chosen_by_loss_and_a_users_f1_is_not_the_cards(tmp_path):
+    model, _ = build_model("pcnn", TRAIN)
+    strategies = {"eval_strategy": "epoch", "save_strategy": "epoch", "load_best_model_at_end": True}
+    args = TrainingArguments(str(tmp_path), num_train_epochs=3, use_cpu=True, **strategies)
+    options = {"compute_metrics": lambda _: {"f1": 0.0123}, "denoiser": NoDenoising()}
+    trainer = RelNoiseTrainer(model, args, TRAIN, eval_dataset=TEST, **options)
+    trainer.train()
+    assert trainer.state.best_metric == min(each.get("eval_loss", np.inf) for each in trainer.state.log_history)
+    assert trainer.validation_metrics["f1"] == 0.0123 and "0.0123" not in model.config.to_json_string()
+
+    unique = Dataset.from_pandas(TEST.to_pandas().drop_duplicates(), preserve_index=False)
+    logits, labels = map(torch.from_numpy, trainer.predict(unique)[:2])
+    metrics = trainer.evaluate({"first": unique, "second": unique.take(20)})
+    assert metrics["eval_first_loss"] == pytest.approx(
+        torch.nn.functional.cross_entropy(logits, labels).item(), rel=1e-4
+    )
+    assert "eval_second_precision" in metrics
+
+
+def test_a_streamed_data_set_keeps_the_names_of_its_classes():
+    streamed = TRAIN.class_encode_column("label").to_iterable_dataset()
+    assert small_model("pcnn", streamed)[0].config.relations == small_model("pcnn", TRAIN)[0].config.relations
+
+
 def test_top_k_keeps_the_best(saved):
     extract, row = pipeline("relation-extraction", model=saved("pcnn")), TEST[0]
     ranked = sorted(extract(row)["scores"].items(), key=lambda item: -item[1])

@@ -37,6 +37,17 @@ def test_fine_tuning_keeps_the_relations_that_the_new_data_lacks(saved, tmp_path
     assert recall(tuned, [row for row in ROWS if row["relation"] == "founded"]) > 0.8
 
 
+def test_relations_that_the_new_data_leaves_unmarked_are_not_unlearned(saved, tmp_path):
+    rows = flat(one_pair_each(invented_records(500, seed=2, noise=0)[0]))
+    new = [row if row["relation"] == "founded" else row | {"relation": "NA"} for row in rows]
+    old = saved("pcnn")
+    tuned = train(old, new, tmp_path / "tuned", arguments={"num_train_epochs": 10}).model
+    absent = [row for row in ROWS if row["relation"] not in ("NA", "founded")]
+    found = pipeline("relation-extraction", model=tuned)(absent)
+    assert np.mean([row["relation"] in each["relations"] for row, each in zip(absent, found, strict=True)]) > 0.7
+    assert tuned.config.threshold == AutoModel.from_pretrained(old).config.threshold
+
+
 @pytest.mark.parametrize("denoiser", ["crossfit", "dcre", "rl"])
 def test_making_a_trainer_leaves_the_model_as_it_is(saved, tmp_path, denoiser):
     model = AutoModel.from_pretrained(saved("pcnn", "dcre"), distance_penalty=0.0)

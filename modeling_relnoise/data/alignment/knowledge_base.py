@@ -94,8 +94,8 @@ class KnowledgeBase:
         return self._linked(fold(mention.name), fold(other.name)) if mention.ambiguous else set()
 
     @cached_property
-    def _types(self) -> set[str]:
-        return {type_group(entry.type) for entry in self.entries.values() if entry.type}
+    def types(self) -> list[str]:
+        return list(dict.fromkeys(entry.type for entry in self.entries.values() if entry.type))
 
     def _is_namesake(self, mention: Mention, entry: Entry) -> bool:
         """Whether the mention has another id or type than the entry, of a kind that the table itself uses."""
@@ -105,7 +105,7 @@ class KnowledgeBase:
             if (scheme := mention.id.rstrip(digits)) and scheme == entry.id.rstrip(digits):
                 return True
         kind = type_group(mention.type or "")
-        return mention.annotated and kind in self._types and kind != type_group(entry.type or kind)
+        return mention.annotated and kind in map(type_group, self.types) and kind != type_group(entry.type or kind)
 
     def _linked_mention(self, mention: Mention, name: str, nearby_names: list[str]) -> Mention:
         key = (self._entities.key_of(mention.id, mention.type, name) if mention.id else None) or self.resolve(

@@ -5,7 +5,7 @@ import csv
 import gzip
 import io
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice, pairwise
 from typing import Any
 
@@ -159,10 +159,12 @@ def _workbook(file: InputFile, edits: Edits) -> bytes:
         raise InputError(f"{file}: save it as .xlsx to have it corrected")
     with file.open() as source:
         workbook, content = openpyxl.load_workbook(source), io.BytesIO()
+        results = openpyxl.load_workbook(source, data_only=True)
     required = {column for column in (TAGGED_COLUMNS if is_tagged_table(file) else COLUMNS) if column.required}
     for sheet in workbook.worksheets:
         headers = (match_columns(list(map(cell_text, row)), COLUMNS) for row in sheet.iter_rows(values_only=True))
         positions = {column.name: at for column, at in next((h for h in headers if required <= set(h)), {}).items()}
+        _fix_formulas(sheet, results[sheet.title], positions.values())
         for place, edit in edits.items() if positions else ():
             number, _, title = str(place).partition(" of sheet ")
             for name, value in _changed(*edit).items() if title in ("", repr(sheet.title)) else ():
@@ -174,6 +176,15 @@ def _workbook(file: InputFile, edits: Edits) -> bytes:
                 cell.value, cell.data_type = (int(value), "n") if is_number else (value, "s")
     workbook.save(content)
     return content.getvalue()
+
+
+def _fix_formulas(sheet: Any, results: Any, columns: Iterable[int]) -> None:
+    """A saved formula has no result until a spreadsheet opens it, so the columns that are read get their results."""
+    for column in columns:
+        for (cell,) in sheet.iter_rows(min_col=column + 1, max_col=column + 1):
+            if cell.data_type == "f":
+                result = results[cell.coordinate]
+                cell.value, cell.data_type = result.value, result.data_type
 
 
 def _changed(old: Row, new: Row) -> Row:
