@@ -32,6 +32,8 @@ CURVE_POINTS = 200
 def run(table_name: str, system: System, seed: int) -> dict[str, Any]:
     table = TABLES[table_name]
     train, validation = records(table.train_file), table.validation_file and records(table.validation_file)
+    if table.sample:
+        train = train.shuffle(seed=0, keep_in_memory=True).take(table.sample)
     if table.judged_file not in (None, table.train_file):
         train = concatenate_datasets([train, records(table.judged_file)])
     building = {"word_vectors": data_file(GLOVE), **PAPER} if table.paper else {}

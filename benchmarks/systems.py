@@ -27,6 +27,8 @@ class Table(NamedTuple):
     # A file whose wrong labels are known. Its rows are trained on, and the denoiser's decisions on them are scored.
     judged_file: str | None = None
     templates: str | None = None
+    # So many training rows are drawn, where all would take too long.
+    sample: int | None = None
 
 
 def pairings(model: str, *denoisers: str, random_share: float = 0.2) -> list[System]:
@@ -54,7 +56,6 @@ TABLES = {
             System("pcnn + dcre, no entailment model", "pcnn", "dcre", {}, OFFLINE),
             System("pcnn + crossfit, offline", "pcnn", "crossfit", {"word_vectors": "none"}, OFFLINE),
             System("pcnn + crossfit, with `--verify`", "pcnn", "crossfit", verify=True),
-            System("entailment + crossfit", "entailment", "crossfit"),
         ],
     ),
     "sentences": Table(
@@ -74,7 +75,6 @@ TABLES = {
             *pairings("joint", "random", "rl", "crossfit"),
             System("joint + rl, no entailment model", "joint", "rl", {}, OFFLINE),
             System("joint + crossfit, with `--verify`", "joint", "crossfit", verify=True),
-            *(System(f"joint + {name}, on BERT-base", "joint", name, BERT) for name in ("none", "rl", "crossfit")),
         ],
     ),
     "chemprot": Table(
@@ -133,6 +133,7 @@ TABLES = {
             System("+ bootstrap: ARNOR", "bilstm", "arnor"),
         ],
         paper=True,
+        sample=24_000,
         judged_file=NOISE_TEST,
     ),
     "paper_rl": Table(

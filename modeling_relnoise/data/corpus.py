@@ -22,6 +22,9 @@ from modeling_relnoise.models.priors import gaps_between
 from modeling_relnoise.models.processing import RelNoiseProcessor
 from modeling_relnoise.models.schema import NO_RELATION, InputError
 
+# Where more of the labels than this follow from the two names, a model would learn the names and not the sentence.
+MEMORABLE_SHARE = 0.25
+
 
 class Mention(NamedTuple):
     start: int
@@ -36,6 +39,8 @@ class Corpus(Examples):
     entities: np.ndarray
     entity_types: list[str]
     fields: dict[str, list]
+    # Whether most records are whole sentences, in which an unlisted pair has no relation.
+    marks_all_pairs: bool
 
     @classmethod
     def read(cls, records: Dataset | Columns, processor: RelNoiseProcessor) -> "Corpus":
@@ -45,7 +50,8 @@ class Corpus(Examples):
         further = [name for name in getattr(records, "column_names", ()) if name not in SCHEMA.names]
         kept = to_table(cast(Dataset, records)).select(further).to_pydict() if further else {}
         entities = entity_numbers(columns)[examples.mentions.listed]
-        return cls(**parts, entities=entities, entity_types=processor.entity_types, fields=kept)
+        whole = bool(columns.all_pairs.mean() > 0.5)
+        return cls(**parts, entities=entities, entity_types=processor.entity_types, fields=kept, marks_all_pairs=whole)
 
     @classmethod
     def of_words(cls, records: Dataset) -> "Corpus":
@@ -108,6 +114,15 @@ class Corpus(Examples):
         pair_sizes = np.bincount(self.entity_pairs, given)[self.entity_pairs[positives]]
         constant = np.bincount(self.bags, given)[self.bags[positives]] == pair_sizes
         return float((constant & (pair_sizes > 1)).sum() / max(len(positives), 1))
+
+    @property
+    def is_labelled_by_pair(self) -> bool:
+        return self.share_labelled_by_pair > MEMORABLE_SHARE
+
+    @property
+    def seems_annotated(self) -> bool:
+        """Sentences with all their entities and relations marked one by one are people's work, with little to mend."""
+        return self.marks_all_pairs and not self.is_labelled_by_pair
 
     @cached_property
     def gaps(self) -> np.ndarray:

@@ -77,6 +77,7 @@ class Entailment(Source):
             return
         rng = np.random.default_rng(self.seed)
         self.trials = try_templates(self.teacher, corpus, wordings, int(TRIAL_SHARE * self.max_claims), rng)
+        self.guesses = any(trial.guessed for trial in self.trials)
         logger.info("%s", report(self.trials))
         for trial in self.trials:
             for template in trial.backwards:

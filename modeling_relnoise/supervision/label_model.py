@@ -83,6 +83,9 @@ class LabelModel:
             if not source.counts_errors or profile is None or profile.is_useless:
                 continue
             soundness = 1.0 if source.learns_from_labels else profile.soundness
+            if source.guesses and corpus.seems_annotated:
+                # People follow guidelines, by which "lives in" may cover a birthplace too.
+                soundness = 0.0
             trust *= 1 - soundness * (1 - profile.trust)
             if not source.learns_from_labels:
                 self.sees_habits |= soundness > 0.5

@@ -28,6 +28,8 @@ class Source:
     learns_from_labels = False
     # Whether it reads every label well enough to say how many are wrong, and not only which.
     counts_errors = False
+    # Whether it goes by the labels' names, which may say less than the labels mean.
+    guesses = False
     # Whether `vote_again` is worth calling.
     votes_twice = False
     # Why it has no opinion, if it has none.

@@ -12,8 +12,6 @@ from modeling_relnoise.models.pair_model import PairConfig
 from modeling_relnoise.models.priors import distance_prior
 from modeling_relnoise.training.papers import PAPERS
 
-# Where more of the labels than this follow from the two names, a model would learn the names and not the sentence.
-MEMORABLE_SHARE = 0.25
 HIDDEN_SLOPE = 1.5
 SPAN_SIZE, LONGEST_SPAN = 64, 20
 # Fewer entities inside others than this are taken for slips of the labelling.
@@ -59,7 +57,7 @@ def recipe_for(config: RelNoiseConfig) -> Recipe:
         steps = 2000 if isinstance(config, JointConfig) else 1100
         recipe = Recipe(1e-3, recipe.batch_size // 2, steps, min_rounds=2, max_rounds=15, bf16=True)
     if isinstance(config, JointConfig) and not config.distant_labels:
-        # Sentences with all their entities and relations marked one by one are people's work, with little to mend.
+        # Such sentences are people's work, with little to mend.
         recipe = recipe._replace(denoiser="none")
     return recipe._replace(**PAPERS[config.model_type].training) if config.preset else recipe
 
@@ -73,7 +71,7 @@ def joint_settings(corpus: Corpus, saved: dict[str, Any], has_backbone: bool) ->
     nested = bool(overlapping.sum() > NESTED_SHARE * len(spans))
     on_backbone = {"backbone_shortcut": True, "dropout": 0.2} if has_backbone else {}
     shapes = saved or {"span_size": SPAN_SIZE, "longest_span": longest, **on_backbone}
-    distant = corpus.share_labelled_by_pair > MEMORABLE_SHARE
+    distant = corpus.is_labelled_by_pair
     return shapes | {"nested_entities": nested or saved.get("nested_entities", False), "distant_labels": distant}
 
 
@@ -83,7 +81,7 @@ def pair_settings(corpus: Corpus, name_weight: float, from_scratch: bool) -> dic
     name_weight = 0.1 if from_scratch else name_weight
     by_pair = corpus.share_labelled_by_pair
     settings: dict[str, Any] = {"name_weight": name_weight, "distance_penalty": round(by_pair * _nearness(corpus), 2)}
-    if by_pair > MEMORABLE_SHARE:
+    if corpus.is_labelled_by_pair:
         settings |= {"mask_entities": True, "hidden_classifier_size": 128, "name_weight": round(0.75 * name_weight, 4)}
     return settings
 

@@ -38,7 +38,7 @@ from modeling_relnoise.training.loop import BatchTrainer
 from modeling_relnoise.training.mending import mended_labels
 from modeling_relnoise.training.progress import Progress
 from modeling_relnoise.training.publishing import Publishing
-from modeling_relnoise.training.recipes import MEMORABLE_SHARE, recipe_for
+from modeling_relnoise.training.recipes import recipe_for
 from modeling_relnoise.training.rehearsal import Rehearsal, absent_labels
 from modeling_relnoise.training.rivalry_fitting import fit_rivalry
 from modeling_relnoise.training.rounds import Rounds
@@ -296,8 +296,7 @@ class RelNoiseTrainer(Publishing, BatchTrainer):
     def _calibrate(self) -> tuple[float | None, np.ndarray]:
         """Gives the threshold, unless that is for extracted triples to choose, and the calibrated logits."""
         config, corpus, predictor = self.model.config, self.validation.corpus, self.model.predictor()
-        by_pair = corpus.share_labelled_by_pair > MEMORABLE_SHARE
-        noisy = self.validation_is_held_out or (by_pair and not self.args.target_precision)
+        noisy = self.validation_is_held_out or (corpus.is_labelled_by_pair and not self.args.target_precision)
         targets = corpus.labels
         if noisy:
             targets = mended_labels(self.denoiser, self.validation, self.train_dataset, self.corpus, self.args.seed)

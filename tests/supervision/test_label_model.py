@@ -1,5 +1,7 @@
 """The label model on votes drawn from known distributions."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -37,6 +39,14 @@ def fitted(*cast):
 def test_the_share_of_wrong_labels_is_recovered(share):
     rng = np.random.default_rng(0)
     assert fitted(votes(truth(share, rng), 8, 3, rng))[0].counted_share == pytest.approx(share, abs=0.04)
+
+
+@pytest.mark.parametrize(("guesses", "whole", "share"), [(True, True, 0), (False, True, 0.3), (True, False, 0.3)])
+def test_guessed_templates_count_no_faults_in_sentences_that_people_marked(guesses, whole, share):
+    rng, source = np.random.default_rng(0), Witness()
+    source.guesses = guesses
+    model = LabelModel(replace(CORPUS, marks_all_pairs=whole), [source], [votes(truth(0.3, rng), 8, 3, rng)])
+    assert model.counted_share == pytest.approx(share, abs=0.04)
 
 
 def test_the_probabilities_hold_where_most_labels_are_right():
