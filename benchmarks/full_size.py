@@ -59,11 +59,14 @@ def measure(sizes: tuple[int, ...] = SIZES) -> Iterator[Row]:
         with tempfile.TemporaryDirectory() as folder:
             file, model = Path(folder, "rows.jsonl"), Path(folder, "model")
             write_jsonl(islice(varied_rows(), size), file)
-            flags = ["--model=pcnn", "--denoiser=dcre", "--num_train_epochs=2", f"--word_vectors={data_file(GLOVE)}"]
-            (first, second), total, memory = run_command("train", *flags, "--train_file", file, "--output_dir", model)
-            yield Row(f"{size:,} rows, `train`: before the first round", f"{first:.0f} s")
-            yield Row(f"{size:,} rows, `train`: a round, with its validation and plan", f"{second - first:.0f} s")
-            yield Row(f"{size:,} rows, `train`: two rounds, whole command", f"{total:.0f} s, {memory:.1f} GB")
+            train = ["train", "--model=pcnn", f"--word_vectors={data_file(GLOVE)}", "--train_file", file]
+            one_step = ["--denoiser=none", "--max_steps=1", "--output_dir", Path(folder, "one-step")]
+            (first,), _, memory = run_command(*train, *one_step)
+            yield Row(f"{size:,} rows, no denoiser: before the first round", f"{first:.0f} s, {memory:.1f} GB")
             if size == sizes[0]:
+                (first, second), total, memory = run_command(*train, "--num_train_epochs=2", "--output_dir", model)
+                yield Row(f"{size:,} rows, crossfit: before the first round", f"{first:.0f} s")
+                yield Row(f"{size:,} rows, crossfit: a round, with its validation", f"{second - first:.0f} s")
+                yield Row(f"{size:,} rows, crossfit: two rounds, whole command", f"{total:.0f} s, {memory:.1f} GB")
                 _, total, memory = run_command("predict", model, file, "--output_file", Path(folder, "out.jsonl"))
                 yield Row(f"{size:,} rows, `predict`: whole command", f"{total:.0f} s, {memory:.1f} GB")

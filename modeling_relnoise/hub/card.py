@@ -158,7 +158,8 @@ After `import modeling_relnoise`, the installed code is used and `trust_remote_c
 
 
 def _limits(model: PreTrainedModel) -> Iterable[str]:
-    yield "It reads one sentence at a time, and knows only the relations above. Expect less on other kinds of text."
+    reach = "one sentence or two" if model.config.across_sentences else "one sentence"
+    yield f"It reads {reach} at a time, and knows only the relations above. Expect less on other kinds of text."
     yield f"A relation is reported when its score is over {model.config.threshold:.3f}."
     if model.config.calibration_offsets:
         yield "Scores are calibrated for pairs like those of the validation data, and so for its share of related ones."
@@ -168,7 +169,8 @@ def _limits(model: PreTrainedModel) -> Iterable[str]:
     if model.config.closed_set:
         yield "It is a closed-set classifier: it saw no unrelated pair, so it names one of its relations for any pair."
     if not model.predictor_class.needs_entities:
-        yield "It finds no entity that overlaps another."
+        nests = model.config.nested_entities
+        yield "It finds no entity that " + ("crosses the edge of another." if nests else "overlaps another.")
     elif model.config.entity_types:
         yield "It does not find entities. Give their types where you know them."
     else:

@@ -30,10 +30,11 @@ class Features:
         """It keeps the features that recur among the `sample` examples."""
         self.corpus, self.hide_names = corpus, hide_names
         words = common_words(corpus.tokens.texts)
-        self.tokens = Tokens.of(corpus.tokens.texts, word_tokenizer(words))
-        self.spans = self.tokens.covering(corpus.mentions.sentences, corpus.mentions.characters)
+        tokens = Tokens.of(corpus.tokens.texts, word_tokenizer(words))
+        self.token_offsets = tokens.token_offsets
+        self.spans = tokens.covering(corpus.mentions.sentences, corpus.mentions.characters)
         # Two more words stand for the head and the tail.
-        self.ids = np.concatenate([self.tokens.ids, [len(words) + 1, len(words) + 2]], dtype=np.int32)
+        self.ids = np.concatenate([tokens.ids, [len(words) + 1, len(words) + 2]], dtype=np.int32)
         self.stems = number_values(word[:STEM_LETTERS] for word in ["", *words, "", ""])[1]
         self.vectors = (
             _unit_vectors(words, *load_word_vectors(word_vectors, corpus.tokens.texts)) if word_vectors else None
@@ -87,11 +88,11 @@ class Features:
         head, tail = self.spans[self.corpus.pairs[examples]].transpose(1, 0, 2)
         head_first = head[:, 0] <= tail[:, 0]
         first, second = np.minimum(head, tail), np.maximum(head, tail)
-        sentences, offsets = self.corpus.sentences[examples], self.tokens.token_offsets
+        sentences, offsets = self.corpus.sentences[examples], self.token_offsets
         before = np.minimum(first[:, 0] - offsets[sentences], CONTEXT_WORDS)
         between = (second[:, 0] - first[:, 1]).clip(0, MOST_WORDS_BETWEEN)
         after = np.minimum(offsets[sentences + 1] - second[:, 1], CONTEXT_WORDS)
-        marks, one = len(self.tokens.ids), np.ones_like(before)
+        marks, one = offsets[-1], np.ones_like(before)
         starts = [first[:, 0] - before, marks + ~head_first, first[:, 1], marks + head_first, second[:, 1]]
         return np.stack(starts, axis=1), np.stack([before, one, between, one, after], axis=1), head_first
 
