@@ -12,7 +12,7 @@ from modeling_relnoise import processes
 from modeling_relnoise.data.alignment.documents import Document
 from modeling_relnoise.data.alignment.linking import Linker, TextBatch
 from modeling_relnoise.data.alignment.matching import MAX_NAMES_IN_SENTENCE
-from modeling_relnoise.data.text.markdown import is_markdown, without_marks
+from modeling_relnoise.data.text.markdown import is_markdown, pairs_in_prose, without_marks
 from modeling_relnoise.data.text.windows import Window
 from modeling_relnoise.extraction.journal import Journal
 from modeling_relnoise.extraction.pair_types import PairTypes, Types, types_of
@@ -64,6 +64,7 @@ def read_by(
         windows, tally = linker.link(batch, across)
         kept, met = [], {types_of(window, pair) for _, window in windows for pair in window.pairs}
         for document, window in windows:
+            window = pairs_in_prose(window) if is_markdown(document.source) else window
             if pairs := [pair for pair in window.pairs if any(types.possible(window, pair))]:
                 kept.append((document, window._replace(pairs=pairs)))
         scored = _scored(kept, score(list(starmap(_as_read, kept))), types, model.config.rivalry) if kept else []
@@ -111,9 +112,7 @@ def _passages_and_pairs(windows: list[tuple[Document, Window]]) -> tuple[np.ndar
 
 
 def _as_read(document: Document, window: Window) -> Window:
-    if not is_markdown(document.source):
-        return window
-    return window._replace(text=without_marks(window.text, window.mentions))
+    return without_marks(window) if is_markdown(document.source) else window
 
 
 def _record(window: Window) -> Record:

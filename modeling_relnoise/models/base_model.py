@@ -63,6 +63,8 @@ class RelNoisePreTrainedModel(PreTrainedModel):
     processor: RelNoiseProcessor | None = None
     # How many of the labels, from the first, the weights have been trained on.
     learned_labels: int = 0
+    # The config that they were trained under, if `build_model` has since fitted the model to other data.
+    former_config: RelNoiseConfig | None = None
 
     def add_heads(self, vector_size: int) -> None:
         """Ends `__init__`, once the size of a pair's vector is known."""

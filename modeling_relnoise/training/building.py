@@ -229,6 +229,7 @@ def _check_shapes(saved: RelNoisePreTrainedModel, settings: dict[str, Any]) -> N
 def _inherit(model: RelNoisePreTrainedModel, saved: RelNoisePreTrainedModel) -> None:
     """New labels and types come after the old ones, so each saved tensor is the leading corner of its successor."""
     tensors, model.learned_labels = model.state_dict(), saved.learned_labels
+    model.former_config = saved.config
     for name, old in saved.state_dict().items():
         if name in _WORD_TABLES:
             continue

@@ -1,5 +1,6 @@
 """Makes an entailment model: of templates alone, or with the labels, types and best templates of a data set."""
 
+from copy import copy
 from typing import Any, cast
 
 from torch import nn
@@ -52,6 +53,7 @@ def _with_labels(
     if is_off(backbone or DEFAULT_MODEL):
         raise InputError("name the natural language inference model to build on, with --backbone")
     model = entailment_model(backbone or DEFAULT_MODEL)
+    model.former_config = copy(model.config)
     known = model.classifier.weight.detach()
     model.config.update(offsets_for(model.config, len(settings["id2label"])) | settings)
     config, tokenizer = model.config, model.predictor().processor.tokenizer

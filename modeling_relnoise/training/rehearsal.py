@@ -34,9 +34,20 @@ def absent_labels(model: RelNoisePreTrainedModel, corpus: Corpus) -> np.ndarray:
     return absent[absent > 0] if model.config.closed_set else absent
 
 
+def keeps_calibration(model: RelNoisePreTrainedModel, corpus: Corpus) -> bool:
+    """Fitted to data that lacks some relations, it would silence them. But it is of no use to another kind of score."""
+    former, config = model.former_config or model.config, model.config
+    same_kind = (former.multi_label, former.closed_set) == (config.multi_label, config.closed_set)
+    return same_kind and len(absent_labels(model, corpus)) > 0
+
+
 class Rehearsal:
     def __init__(self, model: RelNoisePreTrainedModel, processor: RelNoiseProcessor, corpus: Corpus, seed: int) -> None:
         self.model = deepcopy(model).eval()
+        self.multi_label, former = model.config.multi_label, model.former_config or model.config
+        self.model.config.problem_type = former.problem_type
+        # A model that never saw an unrelated pair has no opinion of one.
+        self.judges_unrelated = not former.closed_set
         self.absent = absent_labels(model, corpus)
         self.rng = np.random.default_rng(seed)
         logger.info("Rehearsing %s, which the data lacks.", ", ".join(np.array(corpus.relations)[self.absent]))
@@ -52,6 +63,8 @@ class Rehearsal:
     @torch.no_grad()
     def tempered(self, inputs: Batch) -> Batch:
         """Data that lacks a relation cannot deny it, so its unrelated pairs keep the model's own opinion of that."""
+        if not self.judges_unrelated:
+            return inputs
         outputs, labels = self.model(**inputs), inputs["labels"]
         tempered = {"labels": self._mixed(labels, outputs["logits"], labels[:, :1])}
         if "name_logits" in outputs:
@@ -61,10 +74,9 @@ class Rehearsal:
 
     def _mixed(self, targets: Tensor, logits: Tensor, shares: Tensor) -> Tensor:
         """The targets, with each row's share of the old probabilities of the absent relations."""
-        multi_label = self.model.config.multi_label
         old = torch.zeros_like(targets)
-        old[:, self.absent] = shares * probabilities(logits, multi_label)[:, self.absent]
-        if not multi_label:
+        old[:, self.absent] = shares * probabilities(logits, self.model.config.multi_label)[:, self.absent]
+        if not self.multi_label:
             return targets * (1 - old.sum(dim=1, keepdim=True)) + old
         old[:, 0] = -targets[:, 0] * old.amax(dim=1)
         return (targets + old).clamp(max=1)
@@ -73,7 +85,7 @@ class Rehearsal:
         if not self.batches:
             return 0.0
         inputs, targets = self.batches[step % BATCHES]
-        outputs, multi_label = model(**inputs), self.model.config.multi_label
+        outputs, multi_label = model(**inputs), self.multi_label
         return torch.stack([relation_loss(outputs[name], targets[name], multi_label).mean() for name in targets]).sum()
 
     @torch.no_grad()

@@ -39,7 +39,7 @@ from modeling_relnoise.training.mending import mended_labels
 from modeling_relnoise.training.progress import Progress
 from modeling_relnoise.training.publishing import Publishing
 from modeling_relnoise.training.recipes import recipe_for
-from modeling_relnoise.training.rehearsal import Rehearsal, absent_labels
+from modeling_relnoise.training.rehearsal import Rehearsal, absent_labels, keeps_calibration
 from modeling_relnoise.training.rivalry_fitting import fit_rivalry
 from modeling_relnoise.training.rounds import Rounds
 from modeling_relnoise.training.run_identity import identify_run
@@ -267,19 +267,21 @@ class RelNoiseTrainer(Publishing, BatchTrainer):
         processes.agree_on_buffers(model)
         if len(absent_labels(model, self.corpus)):
             self._rehearsal = Rehearsal(model, self.processing_class, self.corpus, args.seed)
-            return kept
-        model.config.update(UNCALIBRATED)
-        if self._can_use_graphs():
+        elif self._can_use_graphs():
             self._graphed = GraphedSteps(model, args.max_grad_norm)
+        if not keeps_calibration(model, self.corpus):
+            model.config.update(UNCALIBRATED)
         return kept
 
     def _end_run(self) -> None:
-        if len(absent_labels(self.model, self.corpus)):
-            # Fitted to data without those relations, the calibration and the threshold would silence them.
+        if keeps_calibration(self.model, self.corpus):
             threshold, logits = self.model.config.threshold, self.model.predictor().logits(self.validation.corpus)
         else:
             threshold, logits = self._calibrate()
-        self.model.learned_labels = self.model.config.num_labels
+            if threshold and len(absent_labels(self.model, self.corpus)):
+                # The relations that were not calibrated could not meet a stricter one.
+                threshold = min(threshold, 0.5)
+        self.model.learned_labels, self.model.former_config = self.model.config.num_labels, None
         if precision := self.args.target_precision:
             try:
                 threshold = self.validation.threshold_for(precision, self.model.predictor(), logits)

@@ -54,7 +54,7 @@ def scored(capsys, **options):
 
 
 def test_markdown_is_read_as_its_text_and_quoted_as_written(tmp_path):
-    line = "- **Ada** was _born_ in [Leeds](https://example.org/a_b)."
+    line = "- [**Ada**](/people/Ada) was _born_ in [Leeds](https://example.org/Leeds/York)."
     for name in ("notes.md", "notes.txt"):
         (tmp_path / name).write_text(line)
     (fact,) = extract_facts(PhraseModel(), "notes.md", entities="names.csv")

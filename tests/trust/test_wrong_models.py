@@ -48,6 +48,22 @@ def test_relations_that_the_new_data_leaves_unmarked_are_not_unlearned(saved, tm
     assert tuned.config.threshold == AutoModel.from_pretrained(old).config.threshold
 
 
+def test_a_closed_set_model_learns_what_is_unrelated_from_data_that_lacks_a_relation(tmp_path):
+    rows = flat(one_pair_each(CLEAN))
+    train("pcnn", [row for row in rows if row["relation"] != "NA"], tmp_path / "closed").save_model()
+    tuned = train(tmp_path / "closed", [row for row in rows if row["relation"] != "founded"], tmp_path / "open").model
+    found = pipeline("relation-extraction", model=tuned)([row for row in ROWS if row["relation"] == "NA"])
+    assert np.mean([not each["relations"] for each in found]) > 0.9
+
+
+def test_an_absent_relation_survives_the_first_pairs_with_two_relations(saved, tmp_path):
+    new = [row for row in flat(one_pair_each(CLEAN)) if row["relation"] != "based_in"]
+    new += [row | {"relation": "lives_in"} for row in new if row["relation"] == "born_in"][:20]
+    tuned = train(saved("pcnn"), new, tmp_path / "tuned", arguments={"num_train_epochs": 10}).model
+    found = pipeline("relation-extraction", model=tuned)([row for row in ROWS if row["relation"] == "based_in"])
+    assert tuned.config.multi_label and np.mean(["based_in" in each["relations"] for each in found]) > 0.7
+
+
 @pytest.mark.parametrize("denoiser", ["crossfit", "dcre", "rl"])
 def test_making_a_trainer_leaves_the_model_as_it_is(saved, tmp_path, denoiser):
     model = AutoModel.from_pretrained(saved("pcnn", "dcre"), distance_penalty=0.0)
