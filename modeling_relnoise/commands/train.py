@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
 from datasets import concatenate_datasets
 
 from modeling_relnoise.auditing.report import audit_output, write_audit
@@ -105,6 +106,7 @@ def run(
     if validation is None:
         # The Trainer would do the same, but here the unsplit copy can be freed.
         records, validation = split_by_pair(records)
+        pa.default_memory_pool().release_unused()
     trainer = RelNoiseTrainer(network, args, records, processor, validation)
     trainer.validation_is_held_out = held_out
     trainer.train()

@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from datasets import Dataset
+from xxhash import xxh3_128_digest
 
 from modeling_relnoise.data.records import to_table
-from modeling_relnoise.models.arrays import distinct, offsets_of, owners
+from modeling_relnoise.models.arrays import distinct, number_values, offsets_of, owners
 from modeling_relnoise.models.columns import Categorical, Columns
 from modeling_relnoise.models.schema import NO_RELATION, InputError
 
@@ -71,11 +72,16 @@ def is_multi_label(columns: Columns) -> bool:
     return bool((labels != labels[first][pairs]).any())
 
 
-def _categorical(column: pa.ChunkedArray) -> Categorical:
+def _values(column: pa.ChunkedArray) -> Iterator[Any]:
     # Piece by piece, because Arrow's own dictionary would be two more copies of every sentence.
-    return Categorical.of(chain.from_iterable(piece.to_pylist() for piece in column.chunks))
+    return chain.from_iterable(piece.to_pylist() for piece in column.chunks)
+
+
+def _categorical(column: pa.ChunkedArray) -> Categorical:
+    return Categorical.of(_values(column))
 
 
 def _categorical_in_place(column: pa.ChunkedArray) -> Categorical:
-    codes = _categorical(column).codes
+    """Sentences are told apart by their digests, which take far less memory than they would."""
+    codes = number_values(map(xxh3_128_digest, _values(column.cast(pa.binary()))))[1]
     return Categorical(ArrowStrings(column, np.unique(codes, return_index=True)[1]), codes)

@@ -2,6 +2,7 @@
 
 import logging
 from itertools import chain, repeat
+from operator import getitem
 
 import numpy as np
 
@@ -60,9 +61,8 @@ def _names(columns: Columns) -> np.ndarray:
     sentences = columns.texts.codes[owners(columns.entity_counts)]
     first, mentions = distinct(sentences, *columns.spans.T)
     counts = np.bincount(sentences[first], minlength=len(columns.texts.values))
-    spans = chain.from_iterable(
-        part.tolist() for part in np.array_split(columns.spans[first], len(first) // 10_000 + 1)
-    )
+    parts = np.array_split(columns.spans[first], len(first) // 10_000 + 1)
+    spans = chain.from_iterable(map(slice, *part.T.tolist()) for part in parts)
     texts = chain.from_iterable(map(repeat, columns.texts.values, counts.tolist()))
-    written = Categorical.of(text[start:end] for text, (start, end) in zip(texts, spans, strict=True))
+    written = Categorical.of(map(getitem, texts, spans))
     return written.renamed(entity_key).codes[mentions]

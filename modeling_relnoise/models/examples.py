@@ -1,5 +1,6 @@
 """The pairs of tokenised records. Each distinct sentence is tokenised once, however many rows hold it."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -14,6 +15,9 @@ from .tokens import Tokens
 
 UNLABELLED = -1
 MAX_ENTITIES = 500
+
+# From texts, and spans with the text of each, to the texts' tokens and those of each span.
+Tokenise = Callable[[Sequence[str], np.ndarray, np.ndarray], tuple[Tokens, np.ndarray]]
 
 
 class Mentions(NamedTuple):
@@ -51,9 +55,9 @@ class Examples:
     relations: list[str]
 
     @staticmethod
-    def of(columns: Columns, tokens: Tokens, relations: list[str], entity_types: list[str]) -> "Examples":
+    def of(columns: Columns, tokenise: Tokenise, relations: list[str], entity_types: list[str]) -> "Examples":
+        tokens, mentions, mention_of_entity = _merge_mentions(columns, tokenise, entity_types)
         _check_places(columns, tokens)
-        mentions, mention_of_entity = _merge_mentions(columns, tokens, entity_types)
         relations = relations + sorted(set(columns.labels.values) - {None, *relations})
         records, pairs, labels, reviewed = list_rows(columns, relations)
         mention_pairs = mention_of_entity[pairs + offsets_of(columns.entity_counts)[records, None]]
@@ -135,22 +139,24 @@ def _unlisted_pairs(columns: Columns, records: np.ndarray) -> tuple[np.ndarray, 
 def _check_places(columns: Columns, tokens: Tokens) -> None:
     """In flat arrays, a place outside its record would quietly point into the next one."""
     records, (starts, ends) = owners(columns.entity_counts), columns.spans.T
-    lengths = np.diff(tokens.character_offsets)[columns.texts.codes[records]]
+    sentences = columns.texts.codes[records]
+    lengths = np.diff(tokens.character_offsets)[sentences]
     if (faulty := records[(starts < 0) | (starts >= ends) | (ends > lengths)]).size:
         raise InputError(f"record {faulty[0] + 1} has an entity that is empty or outside its text")
     records = owners(columns.relation_counts)
     outside = (columns.pairs < 0) | (columns.pairs >= columns.entity_counts[records, None])
     if (faulty := records[outside.any(axis=1)]).size:
         raise InputError(f"record {faulty[0] + 1} has a relation whose head or tail is not one of its entities")
-
-
-def _merge_mentions(columns: Columns, tokens: Tokens, entity_types: list[str]) -> tuple[Mentions, np.ndarray]:
-    sentences = columns.texts.codes[owners(columns.entity_counts)]
     if (blank := sentences[tokens.lengths[sentences] == 0]).size:
         raise InputError(f"a text with entities has no words: {tokens.texts[blank[0]]!r}")
+
+
+def _merge_mentions(
+    columns: Columns, tokenise: Tokenise, entity_types: list[str]
+) -> tuple[Tokens, Mentions, np.ndarray]:
+    sentences = columns.texts.codes[owners(columns.entity_counts)]
     types = columns.types.among([None, *entity_types], default=0)
-    places = columns.spans + tokens.character_offsets[sentences, None]
-    first, mention_of_entity = distinct(places[:, 0], places[:, 1], types, columns.ids.codes)
+    first, mention_of_entity = distinct(sentences, *columns.spans.T, types, columns.ids.codes)
     sentences, characters = sentences[first], columns.spans[first]
-    covering = tokens.covering(sentences, characters)
-    return Mentions(sentences, characters, covering, types[first], first), mention_of_entity
+    tokens, covering = tokenise(columns.texts.values, sentences, characters)
+    return tokens, Mentions(sentences, characters, covering, types[first], first), mention_of_entity

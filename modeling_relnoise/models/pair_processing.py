@@ -1,7 +1,6 @@
 """The input of the models that classify a given pair."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -54,11 +53,6 @@ class PairProcessor(RelNoiseProcessor):
         )
         self.context_tokens = context_tokens
         self.max_length = max_length
-
-    def prepare(self, columns: Columns) -> Examples:
-        corpus, nowhere = super().prepare(columns), np.empty(0, np.int32)
-        # Once the entities are placed, windows need only the ids, which are a third of the tokens' memory.
-        return replace(corpus, tokens=replace(corpus.tokens, starts=nowhere, ends=nowhere))
 
     def features(self, records: list[Record]) -> dict[str, list]:
         corpus = self.prepare(Columns.of(records))

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, ClassVar, cast
 
 import numpy as np
@@ -19,7 +19,7 @@ from .examples import UNLABELLED, Examples
 from .names import negative_labels
 from .queries import ROW_KEYS, read_labelled
 from .schema import NO_RELATION, InputError, Record, Wording
-from .tokens import Tokens
+from .tokens import Tokens, tokenised
 
 logger = logging.get_logger(__name__)
 
@@ -154,8 +154,8 @@ class RelNoiseProcessor(ProcessorMixin, SequenceFeatureExtractor):
         # A Hub tokenizer may be saved with either switched on.
         backend.no_truncation()
         backend.no_padding()
-        tokens = Tokens.of(columns.texts.values, backend, self.hash_buckets)
-        examples = Examples.of(columns, tokens, self.relations, self.entity_types)
+        tokenise = partial(tokenised, tokenizer=backend, buckets=self.hash_buckets, with_places=self.reads_sentences)
+        examples = Examples.of(columns, tokenise, self.relations, self.entity_types)
         symmetric = np.flatnonzero([name in self.symmetric for name in self.relations])
         return examples.mirrored(symmetric) if len(symmetric) else examples
 

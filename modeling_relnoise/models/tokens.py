@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, count
 from typing import NamedTuple
 from zlib import crc32
 
@@ -83,19 +83,8 @@ class Tokens:
     @classmethod
     def of(cls, texts: Sequence[str], tokenizer: Tokenizer, buckets: int = 0) -> "Tokens":
         by_word = len(texts) >= MANY_TEXTS and isinstance(tokenizer.model, models.WordLevel)
-        character_offsets = offsets_of(_lengths(texts))
-        place = np.int32 if character_offsets[-1] < 2**31 else np.int64
-        # These grow in place, where joining parts would hold a large corpus twice.
-        ids, starts, ends, lengths = (bytearray() for _ in range(4))
-        for part, shift in zip(in_parts(texts), character_offsets[::TEXTS_AT_ONCE], strict=False):
-            encoded = (encode_by_word if by_word else encode)(part, tokenizer, buckets)
-            spans = (encoded.spans + shift).astype(place)
-            ids += encoded.ids.tobytes()
-            starts += spans[:, 0].tobytes()
-            ends += spans[:, 1].tobytes()
-            lengths += encoded.lengths.tobytes()
-        arrays = np.frombuffer(ids, np.int32), np.frombuffer(starts, place), np.frombuffer(ends, place)
-        return cls(texts, *arrays, offsets_of(np.frombuffer(lengths, np.int64)), character_offsets)
+        ids, spans, lengths = (encode_by_word if by_word else encode)(texts, tokenizer, buckets)
+        return cls(texts, ids, spans[:, 0], spans[:, 1], offsets_of(lengths), offsets_of(_lengths(texts)))
 
     @cached_property
     def lengths(self) -> np.ndarray:
@@ -103,7 +92,7 @@ class Tokens:
 
     def covering(self, texts: np.ndarray, spans: np.ndarray) -> np.ndarray:
         """The tokens that overlap each span of characters. A span that overlaps none takes the nearest."""
-        starts, ends = (spans + self.character_offsets[texts, None]).astype(self.starts.dtype).T
+        starts, ends = (spans + self.character_offsets[texts, None]).T
         first = np.searchsorted(self.ends, starts, side="right").clip(max=self.token_offsets[texts + 1] - 1)
         return np.stack([first, np.maximum(np.searchsorted(self.starts, ends), first + 1)], axis=1)
 
@@ -116,6 +105,36 @@ class Tokens:
         spelled = buckets.take(places, mode="clip") * (places < self.ends[:, None])
         first, rows = distinct(*spelled.view(np.int64).T)
         return spelled[first], rows
+
+
+def tokenised(
+    texts: Sequence[str],
+    sentences: np.ndarray,
+    spans: np.ndarray,
+    tokenizer: Tokenizer,
+    buckets: int = 0,
+    with_places: bool = False,
+) -> tuple[Tokens, np.ndarray]:
+    """The tokens of any number of texts, and those that cover each span. The spans' `sentences` must ascend.
+
+    `starts` and `ends` would be two thirds of the tokens' memory, and stay empty unless `with_places` is set.
+    """
+    character_offsets = offsets_of(_lengths(texts))
+    place = np.int32 if character_offsets[-1] < 2**31 else np.int64
+    token_offsets, covering = np.zeros_like(character_offsets), np.empty(spans.shape, np.int64)
+    # These grow in place, where joining parts would hold a large corpus twice.
+    ids, starts, ends = bytearray(), bytearray(), bytearray()
+    for first, part in zip(count(0, TEXTS_AT_ONCE), in_parts(texts)):
+        tokens, last = Tokens.of(part, tokenizer, buckets), first + len(part)
+        own = slice(*np.searchsorted(sentences, np.array([first, last], sentences.dtype)))
+        covering[own] = tokens.covering(sentences[own] - first, spans[own]) + token_offsets[first]
+        token_offsets[first : last + 1] = tokens.token_offsets + token_offsets[first]
+        ids += tokens.ids.tobytes()
+        if with_places:
+            starts += (tokens.starts + character_offsets[first]).astype(place).tobytes()
+            ends += (tokens.ends + character_offsets[first]).astype(place).tobytes()
+    arrays = np.frombuffer(ids, np.int32), np.frombuffer(starts, place), np.frombuffer(ends, place)
+    return Tokens(texts, *arrays, token_offsets, character_offsets), covering
 
 
 def in_parts(texts: Sequence[str], every: int = 1) -> Iterator[Sequence[str]]:

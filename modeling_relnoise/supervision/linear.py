@@ -11,7 +11,7 @@ from modeling_relnoise.data.files import AnyPath
 from modeling_relnoise.data.words import common_words, word_tokenizer
 from modeling_relnoise.hub.word_vectors import load_word_vectors
 from modeling_relnoise.models.arrays import number_values, offsets_of, owners, ranges
-from modeling_relnoise.models.tokens import Tokens
+from modeling_relnoise.models.tokens import tokenised
 
 CONTEXT_WORDS, MOST_WORDS_BETWEEN, STEM_LETTERS = 8, 60, 5
 HASH_BITS = 22
@@ -30,9 +30,11 @@ class Features:
         """It keeps the features that recur among the `sample` examples."""
         self.corpus, self.hide_names = corpus, hide_names
         words = common_words(corpus.tokens.texts)
-        tokens = Tokens.of(corpus.tokens.texts, word_tokenizer(words))
+        mentions = corpus.mentions
+        tokens, self.spans = tokenised(
+            corpus.tokens.texts, mentions.sentences, mentions.characters, word_tokenizer(words)
+        )
         self.token_offsets = tokens.token_offsets
-        self.spans = tokens.covering(corpus.mentions.sentences, corpus.mentions.characters)
         # Two more words stand for the head and the tail.
         self.ids = np.concatenate([tokens.ids, [len(words) + 1, len(words) + 2]], dtype=np.int32)
         self.stems = number_values(word[:STEM_LETTERS] for word in ["", *words, "", ""])[1]

@@ -15,7 +15,7 @@ from modeling_relnoise.data.words import common_words, word_tokenizer
 from modeling_relnoise.models.columns import Columns
 from modeling_relnoise.models.examples import MAX_ENTITIES
 from modeling_relnoise.models.joint_processing import MAX_SENTENCE_TOKENS
-from modeling_relnoise.models.tokens import Tokens, encode, encode_by_word
+from modeling_relnoise.models.tokens import Tokens, encode, encode_by_word, tokenised
 
 RELATIONS, TYPES = ["NA", "born_in", "died_in"], ["A", "B"]
 # Word n is three characters at 4n, and has the id n + 1.
@@ -206,7 +206,10 @@ def test_common_words_come_by_count_and_then_by_spelling():
 def test_tokens_do_not_depend_on_how_many_texts_are_taken_at_once(monkeypatch):
     texts = [numbered(length) for length in range(20)]
     monkeypatch.setattr("modeling_relnoise.models.tokens.TEXTS_AT_ONCE", 5)
-    tokens = Tokens.of(texts, TOKENIZER.backend_tokenizer)
+    sentences = np.arange(1, 20)
+    first_letters = np.tile([0, 1], (19, 1))
+    tokens, covering = tokenised(texts, sentences, first_letters, TOKENIZER.backend_tokenizer, with_places=True)
+    assert covering.tolist() == [[sum(range(n)), sum(range(n)) + 1] for n in sentences]
     assert ["".join(texts)[start:end] for start, end in zip(tokens.starts, tokens.ends, strict=True)] == [
         WORDS[token - 1] for token in tokens.ids
     ]
