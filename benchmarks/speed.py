@@ -173,6 +173,7 @@ PARTS: dict[str, Callable[[], Iterator[Row]]] = {
     "opennre": against_opennre,
     "entailment": transformer_speed.entailment,
     "backbones": transformer_speed.training,
+    "verify": transformer_speed.verifying,
     "accuracy": time_to_accuracy,
     "bilstm": partial(against_padding, "bilstm", TRAIN, 16_000, name_weight=0),
     "joint": partial(against_padding, "joint", JOINT_TRAIN, 3000),

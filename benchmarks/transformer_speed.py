@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from protocols import data_file, raw_rows, records
+from protocols import data_file, raw_rows, records, sentence_scores
 from sklearn.metrics import roc_auc_score
 from timing import TRAIN, RoundClock, Row, now
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, Trainer, TrainingArguments, pipeline
@@ -23,7 +23,9 @@ from modeling_relnoise.models.claims import Claim, claims_of, filled
 from modeling_relnoise.models.precision import gains_from_bf16
 from modeling_relnoise.supervision.teacher import entailment_model
 from modeling_relnoise.supervision.templates import read_templates, worded
+from modeling_relnoise.supervision.verifier import verified
 from modeling_relnoise.training.arguments import parse_arguments
+from modeling_relnoise.training.comparison import train_system
 
 CHEMPROT, TEMPLATES = "chemprot/train.jsonl.gz", "chemprot/templates.json"
 # Each file with its templates. NYT's are built in.
@@ -95,6 +97,20 @@ def _onnx() -> Callable[[list[Claim], int], np.ndarray]:
         return scores
 
     return score
+
+
+def verifying() -> Iterator[Row]:
+    """Both models are trained on the NYT slice, and score the pairs of its human-labelled sentences."""
+    fast, accurate = (
+        train_system(name, "crossfit", 1, records(TRAIN), None).model.predictor() for name in ("pcnn", "entailment")
+    )
+    size = sum(len(records(f"nyt/sentence_{split}.jsonl.gz")) for split in ("dev", "test"))
+    rates, f1 = [], []
+    for predictor in (verified(fast, accurate.model), accurate):
+        start = now()
+        f1.append(sentence_scores(predictor).metrics["f1"])
+        rates.append(size / (now() - start))
+    yield Row.of_rates(f"PCNN with `--verify`, beside its checker alone (F1 {f1[0]:.3f} and {f1[1]:.3f})", *rates)
 
 
 def training() -> Iterator[Row]:
