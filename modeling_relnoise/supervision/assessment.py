@@ -63,6 +63,8 @@ class Assessment:
         share = f"{self.label_model.counted_share:.0%}"
         if self.label_model.sees_habits:
             opening = f"About {share} of the relation labels seem wrong."
+        elif share == "0%":
+            opening = f"The share of wrong labels is unknown; {HABITS_UNSEEN}."
         else:
             opening = f"At least {share} of the relation labels seem wrong; {HABITS_UNSEEN}."
         return "\n".join([opening, *lines])
