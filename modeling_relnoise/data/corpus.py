@@ -15,7 +15,7 @@ from modeling_relnoise.data.records import SCHEMA, VERDICTS, to_table
 from modeling_relnoise.data.words import word_tokenizer
 from modeling_relnoise.models.arrays import distinct, number_sets
 from modeling_relnoise.models.columns import Columns
-from modeling_relnoise.models.examples import UNLABELLED, Examples
+from modeling_relnoise.models.examples import UNLABELLED, Examples, Tokenise
 from modeling_relnoise.models.names import keyword
 from modeling_relnoise.models.pair_processing import PairProcessor
 from modeling_relnoise.models.priors import gaps_between
@@ -43,9 +43,11 @@ class Corpus(Examples):
     marks_all_pairs: bool
 
     @classmethod
-    def read(cls, records: Dataset | Columns, processor: RelNoiseProcessor) -> "Corpus":
+    def read(
+        cls, records: Dataset | Columns, processor: RelNoiseProcessor, tokenise: Tokenise | None = None
+    ) -> "Corpus":
         columns = records if isinstance(records, Columns) else columns_of(records)
-        examples = processor.prepare(columns)
+        examples = processor.prepare(columns, tokenise)
         parts = {each.name: getattr(examples, each.name) for each in fields(examples)}
         further = [name for name in getattr(records, "column_names", ()) if name not in SCHEMA.names]
         kept = to_table(cast(Dataset, records)).select(further).to_pydict() if further else {}

@@ -15,7 +15,7 @@ from transformers import BatchFeature, PreTrainedTokenizerFast, ProcessorMixin, 
 from .columns import Columns
 from .configuration import shipped_name
 from .constraints import type_table
-from .examples import UNLABELLED, Examples
+from .examples import UNLABELLED, Examples, Tokenise
 from .names import negative_labels
 from .queries import ROW_KEYS, read_labelled
 from .schema import NO_RELATION, InputError, Record, Wording
@@ -145,7 +145,7 @@ class RelNoiseProcessor(ProcessorMixin, SequenceFeatureExtractor):
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {"auto_map": {"AutoProcessor": shipped_name(type(self))}}
 
-    def prepare(self, columns: Columns) -> Examples:
+    def prepare(self, columns: Columns, tokenise: Tokenise | None = None) -> Examples:
         columns = self._with_negatives(columns).spelled_as(self.relations, self.entity_types)
         if self.entity_types and (unknown := sorted(set(columns.types.values) - {None, *self.entity_types})):
             message = "The model knows the entity types %s. It reads %s as having no type."
@@ -154,8 +154,8 @@ class RelNoiseProcessor(ProcessorMixin, SequenceFeatureExtractor):
         # A Hub tokenizer may be saved with either switched on.
         backend.no_truncation()
         backend.no_padding()
-        tokenise = partial(tokenised, tokenizer=backend, buckets=self.hash_buckets, with_places=self.reads_sentences)
-        examples = Examples.of(columns, tokenise, self.relations, self.entity_types)
+        own = partial(tokenised, tokenizer=backend, buckets=self.hash_buckets, with_places=self.reads_sentences)
+        examples = Examples.of(columns, tokenise or own, self.relations, self.entity_types)
         symmetric = np.flatnonzero([name in self.symmetric for name in self.relations])
         return examples.mirrored(symmetric) if len(symmetric) else examples
 

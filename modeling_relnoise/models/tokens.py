@@ -137,6 +137,12 @@ def tokenised(
     return Tokens(texts, *arrays, token_offsets, character_offsets), covering
 
 
+def untokenised(texts: Sequence[str], sentences: np.ndarray, spans: np.ndarray) -> tuple[Tokens, np.ndarray]:
+    """In place of `tokenised`, for work that reads no words: each character stands for a token, and has no id."""
+    offsets, none = offsets_of(_lengths(texts)), np.empty(0, np.int32)
+    return Tokens(texts, none, none, none, offsets, offsets), spans + offsets[sentences, None]
+
+
 def in_parts(texts: Sequence[str], every: int = 1) -> Iterator[Sequence[str]]:
     return (texts[first : first + TEXTS_AT_ONCE] for first in range(0, len(texts), every * TEXTS_AT_ONCE))
 

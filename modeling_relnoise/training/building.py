@@ -5,7 +5,9 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 import torch
+from datasets import Dataset
 from transformers import PreTrainedConfig, set_seed
 
 from modeling_relnoise.data.columns import columns_of, is_multi_label
@@ -24,6 +26,7 @@ from modeling_relnoise.models.modeling_joint import JointForRelationExtraction
 from modeling_relnoise.models.pair_model import PairModel
 from modeling_relnoise.models.processing import RelNoiseProcessor
 from modeling_relnoise.models.schema import NO_RELATION, InputError, Wording
+from modeling_relnoise.models.tokens import untokenised
 from modeling_relnoise.supervision.templates import Templates, read_templates
 from modeling_relnoise.training.calibration import offsets_for
 from modeling_relnoise.training.entailment_building import fitted_model, zero_shot_model
@@ -43,6 +46,8 @@ _FROM_THE_DATA = {
 }
 _MAY_BE_ZERO = {"trainable_words", "context_tokens", "graph_layers", "hidden_classifier_size", "span_size"}
 _WORD_TABLES = ("embedder.vectors", "embedder.adjustments")
+# Distances and lengths in tokens are measured on so many records, since the Trainer tokenises them all again.
+MEASURED_RECORDS = 150_000
 
 
 def build_model(
@@ -129,7 +134,7 @@ def build_model(
         **described,
         **windows,
     )
-    corpus = Corpus.read(columns, processor)
+    corpus, sample = Corpus.read(columns, processor, untokenised), Corpus.read(_sample(records), processor)
     processor.templates = learn_from(corpus)
     if preset or (saved and saved.config.preset):
         # The papers rule out no relation by its types.
@@ -137,15 +142,22 @@ def build_model(
     defaults = saved.config.to_dict() | offsets_for(saved.config, len(processor.relations)) if saved else {}
     if not saved and issubclass(model_class, PairModel):
         name_weight = model_class.config_class.name_weight
-        defaults = pair_settings(corpus, name_weight, words.from_scratch)
+        defaults = pair_settings(corpus, sample, name_weight, words.from_scratch)
     if issubclass(model_class, JointForRelationExtraction):
-        defaults = joint_settings(corpus, defaults, bool(backbone))
+        defaults = joint_settings(corpus, sample, defaults, bool(backbone))
     built = model_class(model_class.config_class(**defaults | from_data | words.settings | config))
     if saved:
         _inherit(built, saved)
     built.embedder.load_state_dict(words.weights, strict=False)
     built.processor, processor.multi_label = processor, built.config.multi_label
     return built, processor
+
+
+def _sample(records: Dataset) -> Dataset:
+    if len(records) <= MEASURED_RECORDS:
+        return records
+    chosen = np.random.default_rng(0).choice(len(records), MEASURED_RECORDS, replace=False)
+    return records.select(np.sort(chosen), keep_in_memory=True)
 
 
 def _stored_wordings(saved: RelNoisePreTrainedModel) -> dict[str, Wording]:

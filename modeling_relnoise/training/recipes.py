@@ -62,9 +62,9 @@ def recipe_for(config: RelNoiseConfig) -> Recipe:
     return recipe._replace(**PAPERS[config.model_type].training) if config.preset else recipe
 
 
-def joint_settings(corpus: Corpus, saved: dict[str, Any], has_backbone: bool) -> dict[str, Any]:
-    """The config fields of a joint model that is new, or that has the `saved` ones."""
-    spans = np.unique(corpus.mentions.tokens, axis=0)
+def joint_settings(corpus: Corpus, sample: Corpus, saved: dict[str, Any], has_backbone: bool) -> dict[str, Any]:
+    """The config fields of a joint model that is new, or that has the `saved` ones. Only `sample` has tokens."""
+    spans = np.unique(sample.mentions.tokens, axis=0)
     starts, ends = spans.T
     overlapping = starts[1:] < np.maximum.accumulate(ends)[:-1]
     longest = min(int(np.quantile(ends - starts, 0.999, method="higher")) + 1, LONGEST_SPAN)
@@ -75,12 +75,12 @@ def joint_settings(corpus: Corpus, saved: dict[str, Any], has_backbone: bool) ->
     return shapes | {"nested_entities": nested or saved.get("nested_entities", False), "distant_labels": distant}
 
 
-def pair_settings(corpus: Corpus, name_weight: float, from_scratch: bool) -> dict[str, Any]:
-    """The config fields of a new pair model that follow from its data."""
+def pair_settings(corpus: Corpus, sample: Corpus, name_weight: float, from_scratch: bool) -> dict[str, Any]:
+    """The config fields of a new pair model that follow from its data. Only `sample` has tokens."""
     # Words without vectors tell the name scorer little but which pairs it has seen; it would vote against new facts.
     name_weight = 0.1 if from_scratch else name_weight
     by_pair = corpus.share_labelled_by_pair
-    settings: dict[str, Any] = {"name_weight": name_weight, "distance_penalty": round(by_pair * _nearness(corpus), 2)}
+    settings: dict[str, Any] = {"name_weight": name_weight, "distance_penalty": round(by_pair * _nearness(sample), 2)}
     if corpus.is_labelled_by_pair:
         settings |= {"mask_entities": True, "hidden_classifier_size": 128, "name_weight": round(0.75 * name_weight, 4)}
     return settings

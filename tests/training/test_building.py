@@ -114,3 +114,19 @@ def test_vectors_cannot_be_resized_or_added_to_a_saved_model(vectors, saved):
         build_model("pcnn", NEW_DATA, vectors, word_size=5)
     with pytest.raises(InputError, match="only one of"):
         build_model(saved("pcnn"), NEW_DATA, vectors)
+
+
+@pytest.mark.parametrize(("measured", "tolerance"), [(1001, 0.005), (400, 0.1)])
+def test_large_data_is_measured_on_a_sample_and_keeps_its_rarest_relation(monkeypatch, measured, tolerance):
+    monkeypatch.setattr("modeling_relnoise.training.building.MEASURED_RECORDS", measured)
+
+    def row(number, name, gap, label):
+        return pair(f"{name} {'so ' * gap}Arnwick in {number}", name, "Arnwick", label, ("PERSON", "LOCATION"))
+
+    related = [row(number, "Adela", 1, "born_in") for number in range(500)]
+    unrelated = [row(number, "Boris", 99 if number >= 400 else 1, "NA") for number in range(500)]
+    rare = pair("Rex adores Cyra", "Rex", "Cyra", "adores", ("ANIMAL", "PERSON"))
+    model, processor = build_model("pcnn", [*related, *unrelated, rare], word_vectors="none")
+    # A tenth of the rows lie ln 50 lower on the prior, and are a fifth of the unrelated: 1.5 * 0.2 / (0.09 * ln 50).
+    assert model.config.distance_penalty == pytest.approx(0.85, abs=tolerance)
+    assert processor.templates["adores"] == {"head_types": ["ANIMAL"], "tail_types": ["PERSON"]}
