@@ -57,7 +57,8 @@ class JointPredictor(Predictor):
             return tokens.texts[sentences[head]], (starts[head], ends[head]), (starts[tail], ends[tail])
 
         if self.verifier:
-            logits = self.verifier(logits, pair_in_text)
+            # Among all the pairs of the entities that it found, what a checker would add is mostly wrong.
+            logits = np.minimum(logits, self.verifier(logits, pair_in_text))
         # A triple is wrong if either entity is.
         sureness = confidences[pairs].float().prod(dim=1, keepdim=True)
         scores = probabilities(torch.from_numpy(logits), self.config.multi_label) * sureness

@@ -53,6 +53,21 @@ def test_a_checker_that_denies_everything_leaves_few_sure_facts(saved, model, ti
     assert sum(len(each["triples"]) for each in extract(inputs, threshold=0.95)) < accepted / 2
 
 
+def test_a_checker_that_accepts_everything_raises_no_score_of_the_joint_model(saved, tiny_nli, reader, monkeypatch):
+    def scores(**checking):
+        found = pipeline("relation-extraction", model=saved("joint"), **checking)(texts, threshold=0.001)
+        return {
+            (place, each["head"]["start"], each["relation"], each["tail"]["start"]): each["score"]
+            for place, prediction in enumerate(found)
+            for each in prediction["triples"]
+        }
+
+    texts = [each["text"] for each in CLEAN[:20]]
+    monkeypatch.setattr("readers.entails", lambda *_: True)
+    plain, checked = scores(), scores(verify=tiny_nli)
+    assert checked and all(score <= plain.get(triple, 0) + 1e-6 for triple, score in checked.items())
+
+
 @pytest.fixture
 def world(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
