@@ -1,4 +1,4 @@
-"""Reruns the table of docs/speed.md, on a GPU if there is one. On two cores it takes about 40 minutes.
+"""Reruns the table of docs/speed.md, on a GPU if there is one. On two cores it takes an hour or two.
 
 pip install --no-deps open-nre && pip install six nltk scikit-learn
 RELNOISE_DATA=... python benchmarks/speed.py [--parts opennre latency]
