@@ -134,7 +134,7 @@ def build_model(
         **described,
         **windows,
     )
-    corpus, sample = Corpus.read(columns, processor, untokenised), Corpus.read(_sample(records), processor)
+    corpus, sample = _corpus_and_sample(records, columns, processor)
     processor.templates = learn_from(corpus)
     if preset or (saved and saved.config.preset):
         # The papers rule out no relation by its types.
@@ -153,11 +153,14 @@ def build_model(
     return built, processor
 
 
-def _sample(records: Dataset) -> Dataset:
+def _corpus_and_sample(records: Dataset, columns: Columns, processor: RelNoiseProcessor) -> tuple[Corpus, Corpus]:
+    """Small data is its own sample. Of large data, only the sample is tokenised."""
     if len(records) <= MEASURED_RECORDS:
-        return records
+        corpus = Corpus.read(columns, processor)
+        return corpus, corpus
     chosen = np.random.default_rng(0).choice(len(records), MEASURED_RECORDS, replace=False)
-    return records.select(np.sort(chosen), keep_in_memory=True)
+    sample = records.select(np.sort(chosen), keep_in_memory=True)
+    return Corpus.read(columns, processor, untokenised), Corpus.read(sample, processor)
 
 
 def _stored_wordings(saved: RelNoisePreTrainedModel) -> dict[str, Wording]:
